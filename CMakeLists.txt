@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(flopcast VERSION 0.1.0 LANGUAGES CXX)
+
+option(FLOPCAST_TESTS "Build the tests, benchmarks and maintainers' tools" OFF)
+option(FLOPCAST_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(fmt REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(OpenMP REQUIRED)
+
+include(cmake/layers.cmake)
+include(cmake/embed.cmake)
+
+# Lowest first: a folder includes only those before it. scripts/check_layers.py reads this list.
+set(FLOPCAST_LAYERS base io workload)
+foreach(layer IN LISTS FLOPCAST_LAYERS)
+  flopcast_add_layer(${layer})
+endforeach()
+
+flopcast_embed(flopcast_base ${PROJECT_SOURCE_DIR}/data)
+target_link_libraries(flopcast_base PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(flopcast_io PRIVATE yaml-cpp)
+
+if(FLOPCAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+add_library(flopcast_options INTERFACE)
+target_include_directories(flopcast_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(flopcast_options INTERFACE fmt::fmt)
+target_compile_definitions(flopcast_options INTERFACE FLOPCAST_VERSION="${PROJECT_VERSION}")
+# Designated initialisers leave fields at their defaults on purpose.
+target_compile_options(flopcast_options INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${FLOPCAST_WERROR}>:-Werror>)
+
+# Every layer's objects, for the library, the program and the tests.
+add_library(flopcast_layers INTERFACE)
+target_link_libraries(flopcast_layers INTERFACE flopcast_options)
+
+# Makes the target flopcast_NAME from src/NAME.
+function(flopcast_add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(flopcast_${name} OBJECT ${sources})
+  target_link_libraries(flopcast_${name} PUBLIC flopcast_options)
+  target_link_libraries(flopcast_layers INTERFACE
+    flopcast_${name} $<TARGET_OBJECTS:flopcast_${name}>)
+endfunction()

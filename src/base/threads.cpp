@@ -1,0 +1,25 @@
+#include "base/threads.h"
+
+#include <algorithm>
+#include <exception>
+#include <thread>
+
+namespace flopcast {
+
+void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
+  const int cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  const int team = threads > 0 ? std::min(threads, cores) : cores;
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic) num_threads(team)
+  for (std::size_t index = 0; index < count; ++index) {
+    try {
+      task(index);
+    } catch (...) {
+#pragma omp critical
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace flopcast

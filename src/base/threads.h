@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace flopcast {
+
+/// Calls `task` for each index below `count` on up to `threads` threads (0: one for each core),
+/// and then rethrows the first exception, if there was one.
+void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task);
+
+}  // namespace flopcast

@@ -1,0 +1,212 @@
+#include "io/csv.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "io/files.h"
+
+namespace flopcast {
+namespace {
+
+constexpr Bytes kLargestFile = 32 * kMiB;
+constexpr std::size_t kMostRows = 100'000;
+constexpr std::size_t kMostColumns = 1024;
+constexpr int kMostTitleRows = 50;
+
+struct Row {
+  std::size_t line = 0;
+  std::vector<std::string> cells;
+  bool has_open_quote = false;
+  bool has_line_end = false;
+
+  [[nodiscard]] std::size_t filled() const {
+    return cells.size() - std::ranges::count(cells, std::string());
+  }
+};
+
+// RFC 4180, with any delimiter and line ending.
+class RowReader {
+ public:
+  RowReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  Row next() {
+    Row row{.line = line_};
+    do {
+      row.cells.push_back(cell(row));
+    } while (row.cells.size() <= kMostColumns && take(delimiter_));
+    const bool carriage_return = take('\r');
+    row.has_line_end = take('\n') || carriage_return;
+    ++line_;
+    return row;
+  }
+
+ private:
+  bool take(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  std::string_view take_until(std::initializer_list<char> stops) {
+    const std::string_view part = rest_.substr(0, rest_.find_first_of(std::string(stops)));
+    rest_.remove_prefix(part.size());
+    return part;
+  }
+
+  std::string cell(Row& row) {
+    std::string text;
+    while (take(' ')) continue;
+    while (take('"')) {
+      text += take_until({'"'});
+      row.has_open_quote = !take('"');
+      if (rest_.starts_with('"')) text += '"';
+    }
+    line_ += std::ranges::count(text, '\n');
+    text += take_until({delimiter_, '\r', '\n'});
+    return std::string(trimmed(text));
+  }
+
+  std::string_view rest_;
+  char delimiter_;
+  std::size_t line_ = 1;
+};
+
+std::vector<std::string> headings(const Row& row) {
+  std::vector<std::string> columns;
+  for (const std::string& cell : row.cells) {
+    columns.push_back(lowercase(cell));
+    std::ranges::replace_if(
+        columns.back(), [](char c) { return c == ' ' || c == '-'; }, '_');
+  }
+  return columns;
+}
+
+struct Header {
+  std::vector<std::string> columns;
+  RowReader body;
+};
+
+// The row and the delimiter that give the most known headings.
+Header find_header(std::string_view text, const std::string& origin,
+                   const std::vector<std::string>& known) {
+  std::optional<Header> best;
+  std::ptrdiff_t most = 0;
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    RowReader reader(text, delimiter);
+    for (int i = 0; i <= kMostTitleRows && !reader.done(); ++i) {
+      std::vector<std::string> columns = headings(reader.next());
+      const auto matches = std::ranges::count_if(known, [&](const std::string& name) {
+        return std::ranges::find(columns, name) != columns.end();
+      });
+      if (matches <= most) continue;
+      most = matches;
+      best = Header{std::move(columns), reader};
+    }
+  }
+  if (!best) {
+    refuse("{}: no header row found; add one that names columns such as {}", origin, listed(known));
+  }
+  return *best;
+}
+
+std::vector<Row> read_rows(Header& header, const std::string& origin) {
+  std::vector<Row> rows;
+  while (!header.body.done()) {
+    Row row = header.body.next();
+    if (row.has_open_quote) {
+      refuse("{}, line {}: a quote is never closed; close it, or check that the file is whole",
+             origin, row.line);
+    }
+    if (row.filled() == 0 || (row.filled() == 1 && row.cells.front().starts_with('#'))) continue;
+    if (headings(row) == header.columns) continue;  // Where files were joined.
+    if (rows.size() == kMostRows) refuse("{}: more than {} rows; split it", origin, kMostRows);
+    const std::size_t width = header.columns.size();
+    while (row.cells.size() > width && row.cells.back().empty()) row.cells.pop_back();
+    // Some programs leave off a row's empty last cells, but a short last line may be a cut file.
+    const bool cut = row.cells.size() < width && !row.has_line_end;
+    if (row.cells.size() > width || cut) {
+      refuse("{}, line {}: {} cells under {} headings; {}", origin, row.line, row.cells.size(),
+             width, cut ? "check that the file is whole" : "quote any text that holds a delimiter");
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+bool is_number_with(char mark, std::string_view cell) {
+  return std::ranges::count(cell, mark) == 1 &&
+         cell.find_first_not_of(std::string("0123456789eE+-") + mark) == std::string_view::npos;
+}
+
+// 1,234 and 1.234 can each be a thousand and more; 0,123 and 1,23 cannot.
+bool may_be_thousands(char mark, std::string_view cell) {
+  const std::size_t at = cell.find(mark);
+  return at <= 3 && cell.size() == at + 4 && !cell.starts_with('0');
+}
+
+// Commas become points only if some number shows that they are the decimal mark. Otherwise they
+// stay, and whoever reads such a cell as a number refuses it.
+void convert_decimal_commas(std::vector<Row>& rows, const std::string& origin) {
+  const bool decimal_commas = std::ranges::any_of(rows, [](const Row& row) {
+    return std::ranges::any_of(row.cells, [](const std::string& cell) {
+      return is_number_with(',', cell) && !may_be_thousands(',', cell);
+    });
+  });
+  if (!decimal_commas) return;
+  for (Row& row : rows) {
+    for (std::string& cell : row.cells) {
+      if (is_number_with('.', cell) && may_be_thousands('.', cell)) {
+        refuse(
+            "{}, line {}: {} is ambiguous beside decimal commas; save the file without "
+            "thousands separators",
+            origin, row.line, cell);
+      }
+      if (is_number_with(',', cell)) std::ranges::replace(cell, ',', '.');
+    }
+  }
+}
+
+}  // namespace
+
+bool Table::has_column(std::string_view name) const {
+  return std::ranges::find(columns, name) != columns.end();
+}
+
+Table parse_csv(std::string_view text, const std::string& origin,
+                const std::vector<std::string>& known) {
+  Header header = find_header(text, origin, known);
+  if (header.columns.size() > kMostColumns) {
+    refuse("{}: more than {} columns; remove those that are not needed", origin, kMostColumns);
+  }
+  Table table{.origin = origin};
+  for (const std::string& column : header.columns) {
+    if (column.empty()) continue;
+    if (table.has_column(column)) {
+      refuse("{}: the column {} stands twice; keep one", origin, in_quotes(column));
+    }
+    table.columns.push_back(column);
+  }
+
+  std::vector<Row> rows = read_rows(header, origin);
+  if (rows.empty()) refuse("{}: has a header but no rows; add some", origin);
+  convert_decimal_commas(rows, origin);
+  for (Row& row : rows) {
+    Value::Map cells;
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (row.cells[i].empty() || header.columns[i].empty()) continue;
+      cells.emplace_back(header.columns[i], std::move(row.cells[i]));
+    }
+    table.rows.emplace_back(std::move(cells), fmt::format("{}, line {}", origin, row.line));
+  }
+  return table;
+}
+
+Table read_csv(const std::string& path, const std::vector<std::string>& known) {
+  return parse_csv(read_text(path, kLargestFile), path, known);
+}
+
+}  // namespace flopcast

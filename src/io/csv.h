@@ -1,0 +1,26 @@
+// Tables as spreadsheets save them: commas, semicolons or tabs; any line ending; title rows,
+// empty rows and stray spaces; headings in any case; decimal commas where they are unambiguous.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/fields.h"
+
+namespace flopcast {
+
+struct Table {
+  std::string origin;
+  std::vector<std::string> columns;  ///< Lower case, with underscores for spaces and hyphens.
+  std::vector<Fields> rows;          ///< An empty cell is a missing key.
+
+  [[nodiscard]] bool has_column(std::string_view name) const;
+};
+
+/// The header is the row near the top that holds the most of the `known` headings.
+Table parse_csv(std::string_view text, const std::string& origin,
+                const std::vector<std::string>& known);
+Table read_csv(const std::string& path, const std::vector<std::string>& known);
+
+}  // namespace flopcast

@@ -1,0 +1,133 @@
+#include "io/json.h"
+
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/reader.h>
+
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "io/files.h"
+
+namespace flopcast {
+namespace {
+
+constexpr Bytes kLargestFile = 16 * kMiB;
+
+// Builds the tree from the parser's events, so that deep nesting is refused as it is met.
+class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+ public:
+  bool Null() { return add({}); }
+  bool Bool(bool truth) { return add(truth); }
+  bool Int(int n) { return add(n); }
+  bool Uint(unsigned n) { return add(n); }
+  bool Int64(std::int64_t n) { return add(n); }
+  bool Uint64(std::uint64_t n) {
+    return n > std::numeric_limits<Count>::max() ? add(static_cast<double>(n)) : add(n);
+  }
+  bool Double(double number) { return add(number); }
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    return add(std::string(text, size));
+  }
+  bool StartObject() { return open(); }
+  bool StartArray() { return open(); }
+  bool EndArray(rapidjson::SizeType /*size*/) { return add(close()); }
+  bool EndObject(rapidjson::SizeType /*size*/) {
+    Value::List keys_and_values = close();
+    Value::Map map;
+    for (std::size_t i = 0; i < keys_and_values.size(); i += 2) {
+      map.emplace_back(keys_and_values[i].text(), std::move(keys_and_values[i + 1]));
+    }
+    if (const std::string* key = repeated_key(map)) {
+      problem_ = fmt::format("the key {} stands twice; keep one", in_quotes(*key));
+      return false;
+    }
+    return add(std::move(map));
+  }
+
+  Value root() { return std::move(open_.front().front()); }
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+ private:
+  bool add(Value value) {
+    open_.back().push_back(std::move(value));
+    return true;
+  }
+  bool open() {
+    open_.emplace_back();
+    if (open_.size() <= kDeepestNesting + 1) return true;
+    problem_ = fmt::format("nested deeper than {} levels; check that it is the right file",
+                           kDeepestNesting);
+    return false;
+  }
+  Value::List close() {
+    Value::List items = std::move(open_.back());
+    open_.pop_back();
+    return items;
+  }
+
+  std::vector<Value::List> open_{1};
+  std::string problem_;
+};
+
+using Writer = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
+
+void write(const Value& value, Writer& out) {
+  if (value.is<Value::Map>()) {
+    out.StartObject();
+    for (const auto& [key, item] : value.map()) {
+      out.Key(key.data(), key.size());
+      write(item, out);
+    }
+    out.EndObject();
+  } else if (value.is<Value::List>()) {
+    out.StartArray();
+    for (const Value& item : value.list()) write(item, out);
+    out.EndArray();
+  } else if (value.is<std::string>()) {
+    out.String(value.text().data(), value.text().size());
+  } else if (value.is<bool>()) {
+    out.Bool(value.truth());
+  } else if (value.is<Count>()) {
+    out.Int64(value.integer());
+  } else if (value.is<double>() && std::isfinite(value.number())) {
+    out.Double(value.number());
+  } else {
+    out.Null();
+  }
+}
+
+}  // namespace
+
+Value parse_json(std::string_view text, std::string_view origin) {
+  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag |
+                              rapidjson::kParseNanAndInfFlag;
+  if (trimmed(text).empty()) refuse("{}: is empty; check that it is the right file", origin);
+  rapidjson::MemoryStream in(text.data(), text.size());
+  TreeBuilder builder;
+  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<kFlags>(in, builder);
+  if (!parsed.IsError()) return builder.root();
+
+  const std::size_t line = line_of(text, parsed.Offset());
+  if (!builder.problem().empty()) refuse("{}, line {}: {}", origin, line, builder.problem());
+  if (in.Tell() >= text.size()) {
+    refuse("{}, line {}: the JSON ends early, so the file is truncated; save or download it again",
+           origin, line);
+  }
+  refuse("{}, line {}: not valid JSON. {}", origin, line, GetParseError_En(parsed.Code()));
+}
+
+Value read_json(const std::string& path) { return parse_json(read_text(path, kLargestFile), path); }
+
+std::string to_json(const Value& value) {
+  rapidjson::StringBuffer buffer;
+  Writer out(buffer);
+  out.SetIndent(' ', 2);
+  write(value, out);
+  return std::string(buffer.GetString(), buffer.GetSize()) + "\n";
+}
+
+}  // namespace flopcast
