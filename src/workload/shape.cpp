@@ -60,6 +60,7 @@ Transformer read_shape(const Fields& shape, std::string name) {
   model.positions =
       shape.choice("positions", model.gated_mlp ? Positions::rotary : Positions::learned);
   model.dropout = shape.flag("dropout", false);
+  model.dropout_stated = shape.has("dropout");
 
   read_attention(shape, model);
   model.layers.assign(layers, {model.sliding_window > 0 ? Mixer::sliding : Mixer::full});

@@ -31,6 +31,7 @@ struct Transformer {
   Positions positions = Positions::rotary;
   bool rms_norm = true;
   bool dropout = false;
+  bool dropout_stated = true;  ///< False where a shape leaves it to the framework.
 
   Count heads = 0;
   Count kv_heads = 0;

@@ -1,0 +1,85 @@
+#include "workload/models.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/embedded.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "io/json.h"
+#include "io/yaml.h"
+#include "workload/config.h"
+#include "workload/shape.h"
+
+namespace flopcast {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Every checkpoint's file is called config.json, so its folder tells more.
+std::string name_of_file(const fs::path& file) {
+  const fs::path folder = fs::absolute(file).lexically_normal().parent_path().filename();
+  return file.filename() == "config.json" && !folder.empty() ? folder : file.stem();
+}
+
+bool is_yaml(const fs::path& file) {
+  const std::string extension = lowercase(file.extension().string());
+  return extension == ".yaml" || extension == ".yml";
+}
+
+[[noreturn]] void refuse_unknown(const std::string& given) {
+  const fs::path path(given);
+  const auto slashes = std::ranges::count(given, '/');
+  const bool is_hub_id = slashes == 1 && given.find_first_of("./~") != 0 && !given.ends_with('/');
+  if (is_yaml(path) || path.extension() == ".json" || (slashes > 0 && !is_hub_id)) {
+    refuse("{}: no such file or folder; check the path", in_quotes(given));
+  }
+  if (is_hub_id) {
+    refuse(
+        "{}: no such file or folder; if it is a model on the Hugging Face hub, download its "
+        "config.json and name that file",
+        in_quotes(given));
+  }
+  const std::string slip = closest(given, catalogue_models());
+  if (!slip.empty()) refuse("unknown model {}; did you mean {}?", in_quotes(given), slip);
+  refuse("unknown model {}; name a config.json, its folder, or one of {}", in_quotes(given),
+         listed(catalogue_models()));
+}
+
+}  // namespace
+
+std::vector<std::string> catalogue_models() { return embedded_names("models"); }
+
+Transformer read_model(const Fields& keys, std::string name, std::vector<std::string>& warnings) {
+  const auto holds = [&](std::string_view key) { return keys.all().find(key) != nullptr; };
+  if (holds("model_type") || !(holds("layers") || holds("hidden") || holds("format"))) {
+    return read_config(keys, std::move(name), warnings);
+  }
+  check_format(keys, 1);
+  Transformer model = read_shape(keys, keys.text("model", name));
+  keys.refuse_unread();
+  return model;
+}
+
+Transformer load_model(const std::string& name_or_path, std::vector<std::string>& warnings) {
+  const std::string name = lowercase(name_or_path);
+  const bool catalogued = std::ranges::count(catalogue_models(), name) > 0;
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(name_or_path, ignored);
+  const fs::path file = is_folder ? fs::path(name_or_path) / "config.json" : fs::path(name_or_path);
+  const bool exists = fs::exists(file, ignored);
+  if (catalogued) {
+    if (exists) {
+      warnings.push_back(fmt::format("{} is taken from the catalogue; for your own, name ./{}",
+                                     name, file.string()));
+    }
+    const Value config = parse_json(embedded_text("models/" + name + ".json"), name);
+    return read_model(Fields(config, name), name, warnings);
+  }
+  if (!exists && is_folder) refuse("{}: holds no config.json; name the file", name_or_path);
+  if (!exists) refuse_unknown(name_or_path);
+  const Fields keys(is_yaml(file) ? read_yaml(file) : read_json(file), file);
+  return read_model(keys, name_of_file(file), warnings);
+}
+
+}  // namespace flopcast

@@ -1,0 +1,21 @@
+// Finds the model that a user names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/fields.h"
+#include "workload/transformer.h"
+
+namespace flopcast {
+
+/// From a catalogue name, a Hugging Face config.json, a folder that holds one, or a JSON or YAML
+/// file that gives a shape. What is assumed or left out is added to `warnings`.
+Transformer load_model(const std::string& name_or_path, std::vector<std::string>& warnings);
+
+/// From the keys of a config.json or of a shape.
+Transformer read_model(const Fields& keys, std::string name, std::vector<std::string>& warnings);
+
+std::vector<std::string> catalogue_models();
+
+}  // namespace flopcast
