@@ -62,7 +62,7 @@ Counts count(const Operator& op, Count seq_len) {
       Overloaded{[&](const Linear& linear) {
                    const Count matrix = linear.inputs * linear.outputs;
                    return weights(matrix + (linear.bias ? linear.outputs : 0),
-                                  1.0 * seq_len * matrix);
+                                  1.0 * (linear.pooled ? 1 : seq_len) * matrix);
                  },
                  [&](const Head& head) {
                    const Count matrix = head.width * head.vocabulary;

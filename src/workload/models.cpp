@@ -9,6 +9,7 @@
 #include "io/json.h"
 #include "io/yaml.h"
 #include "workload/config.h"
+#include "workload/limits.h"
 #include "workload/shape.h"
 
 namespace flopcast {
@@ -58,6 +59,11 @@ Transformer read_model(const Fields& keys, std::string name, std::vector<std::st
   check_format(keys, 1);
   Transformer model = read_shape(keys, keys.text("model", name));
   keys.refuse_unread();
+  for (const char* key : {"top_k", "expert_ffn_hidden", "shared_expert_ffn", "dense_layers"}) {
+    if (model.experts == 0 && keys.integer(key, kWidthOrNone, 0) > 0) {
+      keys.fail(key, "is set in a model without experts; give experts, or remove it");
+    }
+  }
   return model;
 }
 

@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "workload/limits.h"
+
 namespace flopcast {
 namespace {
-
-constexpr Range kLayers{1, 2048};
-constexpr Range kHeads{1, 4096};
-constexpr Range kWidth{1, 1 << 20};
-constexpr Range kWidthOrNone{0, kWidth.most};
-constexpr Range kLength{0, 1 << 27};
 
 void read_attention(const Fields& shape, Transformer& model) {
   model.heads = shape.integer("heads", kHeads);
@@ -27,14 +23,17 @@ void read_attention(const Fields& shape, Transformer& model) {
   model.v_head_dim = shape.integer("v_head_dim", kWidth, model.head_dim);
   model.q_lora_rank = shape.integer("q_lora_rank", kWidthOrNone, 0);
   model.kv_lora_rank = shape.integer("kv_lora_rank", kWidthOrNone, 0);
-  model.rope_head_dim = std::max<Count>(model.head_dim - model.v_head_dim, 0);
-  model.sliding_window = shape.integer("sliding_window", kLength, 0);
+  model.rope_head_dim = model.kv_lora_rank > 0
+                            ? std::max<Count>(model.head_dim - model.v_head_dim, 0)
+                            : model.head_dim;
+  model.sliding_window = shape.integer("sliding_window", kLengthOrNone, 0);
 }
 
 void read_experts(const Fields& shape, Transformer& model) {
-  model.experts = shape.integer("experts", {0, 1 << 16}, 0);
+  model.experts = shape.integer("experts", kExpertsOrNone, 0);
   shape.allow({"top_k", "expert_ffn_hidden", "shared_expert_ffn", "dense_layers"});
   if (model.experts == 0) return;
+  model.expert_bias = model.mlp_bias;
   model.top_k = shape.integer("top_k", {1, 1.0 * model.experts});
   model.expert_ffn_hidden = shape.integer("expert_ffn_hidden", kWidth, model.ffn_hidden);
   model.shared_expert_ffn = shape.integer("shared_expert_ffn", kWidthOrNone, 0);
@@ -49,10 +48,10 @@ Transformer read_shape(const Fields& shape, std::string name) {
   const Count layers = shape.integer("layers", kLayers);
   model.hidden = shape.integer("hidden", kWidth);
   model.ffn_hidden = shape.integer("ffn_hidden", kWidth);
-  model.vocab = shape.integer("vocab", {1, 1 << 24});
+  model.vocab = shape.integer("vocab", kVocabulary);
   model.tied_embeddings = shape.flag("tied_embeddings", false);
   model.mtp_layers = shape.integer("mtp_layers", {0, 16}, 0);
-  model.context_length = shape.integer("seq_len", {1, kLength.most}, 2048);
+  model.context_length = shape.integer("seq_len", kLength, 2048);
 
   model.gated_mlp = shape.flag("gated_mlp", true);
   model.rms_norm = model.gated_mlp;
@@ -65,6 +64,7 @@ Transformer read_shape(const Fields& shape, std::string name) {
   read_attention(shape, model);
   model.layers.assign(layers, {model.sliding_window > 0 ? Mixer::sliding : Mixer::full});
   read_experts(shape, model);
+  check_size(model, shape.origin());
   return model;
 }
 

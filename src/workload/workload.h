@@ -24,6 +24,7 @@ struct Linear {
   bool bias = false;
   Count parts = 1;            ///< The products that it joins, as q, k and v.
   bool shares_input = false;  ///< An earlier product keeps the same input.
+  bool pooled = false;        ///< Runs on one token of each sequence, as a classifier does.
 };
 
 /// A table that is looked up.

@@ -1,0 +1,36 @@
+# What holds for every family. docs/models.md describes these files.
+terms:
+  architecture: architectures[0]
+traits:
+  layers: num_hidden_layers
+  hidden: hidden_size
+  heads: num_attention_heads
+  ffn_hidden: intermediate_size
+  vocab: vocab_size
+  context_length: max_position_embeddings
+  tied_embeddings: tie_word_embeddings
+  bidirectional: not (is_causal ?? true)
+defaults: {}
+refusals:
+  add_cross_attention: {say: is not supported in a model without an encoder}
+  per_layer_config: {say: is not supported}
+  pruned_heads: {say: is not supported}
+warnings:
+  architectures:
+    if: >-
+      architecture != null and not ('CausalLM' in architecture or 'LMHeadModel' in architecture
+      or 'ConditionalGeneration' in architecture)
+    say: names no language model, but the model is counted as one, with its whole head
+  vision_config: {if: outer.vision_config != null, say: is left out; only the text model counts}
+  audio_config: {if: outer.audio_config != null, say: is left out; only the text model counts}
+  quantization_config:
+    if: outer.quantization_config or quantization_config
+    say: is left out; the precision is that of the run, not of the checkpoint
+  num_nextn_predict_layers: &prediction
+    say: names a multi-token-prediction head, which is left out
+  num_mtp_layers: *prediction
+  num_mtp_modules: *prediction
+  mtp_num_hidden_layers: *prediction
+# Keys that get a warning in a family that does not read them.
+watched: [head_dim, num_key_value_heads, kv_lora_rank, sliding_window, layer_types, attention_bias,
+          mlp_bias, num_experts, num_local_experts, n_routed_experts]

@@ -1,0 +1,7 @@
+extends: cohere
+traits:
+  qk_norm: null
+  sliding_window: sliding_window
+  layer_types: layer_types
+  sliding_layer: (layer + 1) % sliding_window_pattern != 0
+defaults: {sliding_window: 4096, sliding_window_pattern: 4}

@@ -1,0 +1,13 @@
+extends: _biased
+traits:
+  bidirectional: use_bidirectional_attention or not (is_causal ?? true)
+defaults:
+  num_hidden_layers: 28
+  hidden_size: 3072
+  intermediate_size: 24576
+  num_attention_heads: 16
+  num_key_value_heads: 16
+  vocab_size: 256000
+  max_position_embeddings: 8192
+  head_dim: 256
+  tie_word_embeddings: true

@@ -1,0 +1,16 @@
+extends: _classic
+traits:
+  qkv_bias: attention_bias
+  output_bias: attention_bias
+  rotary_fraction: rope_parameters.partial_rotary_factor ?? rotary_pct
+  dropout: hidden_dropout
+  attention_dropout: attention_dropout
+defaults:
+  num_hidden_layers: 44
+  hidden_size: 6144
+  intermediate_size: 24576
+  num_attention_heads: 64
+  vocab_size: 50432
+  max_position_embeddings: 2048
+  attention_bias: true
+  rotary_pct: 0.25

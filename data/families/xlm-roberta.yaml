@@ -1,0 +1,2 @@
+extends: roberta
+defaults: {vocab_size: 30522}
