@@ -18,12 +18,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(OpenMP REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 
 # Lowest first: a folder includes only those before it. scripts/check_layers.py reads this list.
-set(FLOPCAST_LAYERS base io workload)
+set(FLOPCAST_LAYERS base io machine workload cost job launch search)
 foreach(layer IN LISTS FLOPCAST_LAYERS)
   flopcast_add_layer(${layer})
 endforeach()
@@ -31,6 +32,7 @@ endforeach()
 flopcast_embed(flopcast_base ${PROJECT_SOURCE_DIR}/data)
 target_link_libraries(flopcast_base PRIVATE OpenMP::OpenMP_CXX)
 target_link_libraries(flopcast_io PRIVATE yaml-cpp)
+target_link_libraries(flopcast_search PRIVATE Eigen3::Eigen)
 
 if(FLOPCAST_TESTS)
   enable_testing()

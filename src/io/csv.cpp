@@ -27,9 +27,9 @@ struct Row {
 };
 
 // RFC 4180, with any delimiter and line ending.
-class RowReader {
+class CsvScanner {
  public:
-  RowReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+  CsvScanner(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
 
@@ -87,7 +87,7 @@ std::vector<std::string> headings(const Row& row) {
 
 struct Header {
   std::vector<std::string> columns;
-  RowReader body;
+  CsvScanner body;
 };
 
 // The row and the delimiter that give the most known headings.
@@ -96,7 +96,7 @@ Header find_header(std::string_view text, const std::string& origin,
   std::optional<Header> best;
   std::ptrdiff_t most = 0;
   for (const char delimiter : {',', ';', '\t', '|'}) {
-    RowReader reader(text, delimiter);
+    CsvScanner reader(text, delimiter);
     for (int i = 0; i <= kMostTitleRows && !reader.done(); ++i) {
       std::vector<std::string> columns = headings(reader.next());
       const auto matches = std::ranges::count_if(known, [&](const std::string& name) {

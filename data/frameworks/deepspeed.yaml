@@ -1,0 +1,40 @@
+# DeepSpeed's engine under Megatron-DeepSpeed's model.
+attention: flash2
+fused: [rms_norm, dropout]
+joins_products: true
+loss: {kept: 4, peak: 8, traffic: 52}
+stage_split: heavy_front
+scatters_pipeline_tensors: true
+keeps_stage_outputs: true
+keeps_autograd_gradients: true
+# use_multi_rank_bucket_allreduce
+reduces_whole: true
+bucket: 5e8
+bucket_buffers: 2
+# As Megatron-LM's, and the gradients are flattened and widened first.
+optimizer_traffic: 56
+dropout: true
+narrow_gradients: true
+
+defaults:
+  zero_stage: 1
+
+launches:
+  zero_stages: [0, 1, 2, 3]
+  pipeline_zero_stages: [0, 1]
+  hybrid_zero_stages: [3]
+  selective_kinds: [attention]
+  schedules: [1f1b]
+  cp_comms: []
+  precisions: [fp32, fp16, bf16]
+  sequence_parallel: [0]
+
+earlier:
+  - until: 2023
+    attention: flash1
+  - until: 2022
+    defaults: {flash_attention: 0}
+  - until: 2021
+    # Collectives were neither coalesced nor prefetched on a stream of their own.
+    gathers_per_tensor: true
+    defaults: {grad_overlap: 0}

@@ -1,0 +1,53 @@
+# Megatron-LM with Transformer Engine; also NeMo and Megatron-Bridge, which are built on it.
+attention: native
+fused: [rms_norm, rotary, gate, dropout]
+joins_products: true
+fused_casts: true
+fused_accumulation: true
+# The logits are widened to fp32, and the softmax overwrites them.
+loss: {kept: 4, peak: 8, traffic: 52}
+async_input_gradient: true
+stage_split: light_ends
+overlaps_pipeline: true
+overlaps_gather: true
+bucket: 4e7
+bucket_per_replica: 1e6
+# Fused Adam reads 16 bytes and writes 12; the norm reads 4, clipping 8, the copy to 16 bits 6.
+optimizer_traffic: 46
+dropout: true
+
+defaults:
+  zero_stage: 1
+  sequence_parallel: 1
+  grad_dtype: fp32
+  grad_overlap: 1
+  tp_overlap: 1
+  fused_loss: 1
+
+launches:
+  zero_stages: [0, 1]
+  pipeline_zero_stages: [0, 1]
+  hybrid_zero_stages: [1]
+  selective_kinds: [attention, activations, mlp]
+  schedules: [1f1b]
+  cp_comms: [p2p, a2a, all_gather]
+  precisions: [fp32, fp16, bf16, fp8, fp8_block]
+  interleaves: true
+  sequence_parallel: [0, 1]
+  expert_parallel: true
+
+earlier:
+  - until: 2023
+    attention: flash1
+    bucket_per_replica: 0
+    overlaps_gather: false
+    defaults: {tp_overlap: 0, fused_loss: 0}
+  - until: 2022
+    overlaps_pipeline: false
+    scatters_pipeline_tensors: true
+    bucket: 1e12
+    defaults: {zero_stage: 0, sequence_parallel: 0, grad_overlap: 0, flash_attention: 0}
+  - until: 2021
+    fused_accumulation: false
+    async_input_gradient: false
+    keeps_stage_outputs: true

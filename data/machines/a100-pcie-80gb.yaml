@@ -1,0 +1,10 @@
+format: 1
+base: a100-sxm-80gb
+description: NVIDIA A100 PCIe 80 GB, joined by PCIe 4.0
+source: stas00/ml-engineering
+memory_gb_per_s: 1940
+power_w: 300
+rated_power_w: 300
+host_power_w_per_gpu: 150
+link_gb_per_s: 32
+internode_gbit_per_node: 200

@@ -1,0 +1,12 @@
+format: 1
+base: h100-sxm-80gb
+description: NVIDIA H100 PCIe 80 GB, joined by PCIe 5.0
+source: stas00/ml-engineering
+peak_tflops: {fp32: 51, tf32: 378, fp16: 756, bf16: 756, fp8: 1513}
+compute_units: 114
+memory_gb_per_s: 2000
+power_w: 350
+rated_power_w: 600  # The SXM part needs 700 W for 132 compute units.
+host_power_w_per_gpu: 150
+link_gb_per_s: 64
+internode_gbit_per_node: 400

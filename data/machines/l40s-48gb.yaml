@@ -1,0 +1,16 @@
+format: 1
+description: NVIDIA L40S 48 GB, joined by PCIe 4.0
+source: stas00/ml-engineering; llmbook.apartsin.com, appendix G.1
+architecture: ada
+peak_tflops: {fp32: 91.6, tf32: 183, fp16: 362, bf16: 362, fp8: 733}
+compute_units: 142
+memory_gib: 44.4
+memory_gb_per_s: 864
+cache_mib: 96
+power_w: 350
+rated_power_w: 350
+power_bound: true
+host_power_w_per_gpu: 150
+gpus_per_node: 8
+link_gb_per_s: 32
+internode_gbit_per_node: 400

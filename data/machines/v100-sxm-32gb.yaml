@@ -1,0 +1,14 @@
+format: 1
+description: NVIDIA V100 SXM2 32 GB, in a DGX-1
+source: NVIDIA, Programming Tensor Cores in CUDA 9; third-party summaries of the datasheet
+architecture: generic
+peak_tflops: {fp32: 15.7, fp16: 125}
+compute_units: 80
+memory_gib: 31.7
+memory_gb_per_s: 900
+cache_mib: 6
+power_w: 300
+host_power_w_per_gpu: 140
+gpus_per_node: 8
+link_gb_per_s: 150
+internode_gbit_per_node: 400

@@ -1,0 +1,35 @@
+// The time of attention, without its projections.
+#pragma once
+
+#include "machine/machine.h"
+#include "workload/workload.h"
+
+namespace flopcast {
+
+enum class AttentionKernel {
+  unfused,  ///< Plain PyTorch, with the scores in memory.
+  flash1,   ///< Priced as flash2 here; RunTuning::flash1_speed does the rest.
+  flash2,
+  native,  ///< Made for the architecture: cuDNN, FlashAttention-3, TensorRT-LLM.
+};
+constexpr auto names(AttentionKernel) { return spelt("unfused", "flash1", "flash2", "native"); }
+
+struct AttentionCall {
+  Attention shape;  ///< The heads on this GPU.
+  double batch = 1;
+  Count queries = 1;  ///< Of each sequence.
+  Count keys = 1;
+  AttentionKernel kernel = AttentionKernel::native;
+  Precision precision = Precision::bf16;
+};
+
+Seconds attention_forward_time(const AttentionCall& call, const Gpu& gpu);
+Seconds attention_backward_time(const AttentionCall& call, const Gpu& gpu);
+
+/// One new token for each sequence, against a cache in `call.precision`.
+Seconds attention_decode_time(const AttentionCall& call, const Gpu& gpu);
+
+/// Rotating q, k and v and storing them, for engines that count it as part of attention.
+Seconds cache_write_time(const AttentionCall& call, const Gpu& gpu);
+
+}  // namespace flopcast

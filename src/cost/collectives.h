@@ -1,0 +1,58 @@
+// The time of a collective, by latency and bandwidth on each tier that its group spans.
+//
+// Every GPU is taken to be in such a group at the same moment, so each gets only its own share
+// of its node's network.
+#pragma once
+
+#include "machine/machine.h"
+
+namespace flopcast {
+
+enum class Collective { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
+constexpr auto names(Collective) {
+  return spelt("all_reduce", "all_gather", "reduce_scatter", "all_to_all", "send_recv");
+}
+
+/// `ranks` GPUs, each `stride` after the one before.
+struct Group {
+  Count ranks = 1;
+  Count stride = 1;
+};
+
+/// How a run's transfers compare with those of a benchmark that does nothing else.
+struct Contention {
+  double link_speed = 1;
+  double network_speed = 1;
+  double network_latency = 1;
+  double network_all_to_all_speed = 1;
+};
+
+/// A group, placed on a fabric.
+class Communicator {
+ public:
+  Communicator() = default;
+  Communicator(Group group, const Fabric& fabric, const KernelTuning& tuning,
+               const Contention& contention = {});
+
+  /// `size` is one rank's whole buffer, as nccl-tests counts it.
+  [[nodiscard]] Seconds time(Collective collective, Bytes size) const;
+
+  [[nodiscard]] Count ranks() const { return static_cast<Count>(ranks_); }
+  [[nodiscard]] bool crosses_network() const { return linked_ < ranks_; }
+
+ private:
+  [[nodiscard]] Seconds ring_time(Bytes size, double laps) const;
+  [[nodiscard]] Seconds tree_time(Bytes size) const;
+  [[nodiscard]] Seconds pairwise_time(Bytes on_links, Bytes on_network) const;
+  [[nodiscard]] Seconds link_time(Bytes moved, double hops, Bandwidth bandwidth) const;
+
+  const KernelTuning* tuning_ = nullptr;
+  double ranks_ = 1;
+  double linked_ = 1;  ///< The ranks that share one domain of the first tier.
+  Bandwidth link_;     ///< Each GPU's.
+  Bandwidth network_;  ///< Each GPU's share of the slowest tier that is crossed.
+  Seconds network_hop_;
+  double network_all_to_all_speed_ = 1;
+};
+
+}  // namespace flopcast

@@ -1,0 +1,225 @@
+#include "cost/estimate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cost/operators.h"
+
+namespace flopcast {
+namespace {
+
+// One micro-batch on one stage.
+struct StageCost {
+  StageTime time;
+  // What the stage adds to its blocks' own time.
+  Seconds sharing, accumulation, transfers, host;
+};
+
+// Between the last backward pass and the next step's first forward pass.
+struct Update {
+  Seconds sharing, optimizer;
+
+  [[nodiscard]] Seconds total() const { return sharing + optimizer; }
+};
+
+class Composer {
+ public:
+  Composer(const Priced& priced, const Setting& setting, const RunTuning& run)
+      : priced_(priced),
+        setting_(setting),
+        layout_(setting.layout),
+        software_(setting.software),
+        run_(run),
+        replicas_(setting, run),
+        hidden_(layout_.grad_overlap ? run.data_overlap : 0) {
+    if (layout_.pp > 1) place_pipeline();
+  }
+
+  Estimate estimate(std::vector<StageTime>& stage_times) const {
+    stage_times.clear();
+    StageCost slowest;
+    const StageRun* slowest_stage = &priced_.stages.front();
+    Update last_update;
+    for (const StageRun& stage : priced_.stages) {
+      const Parameters parameters = stage_parameters(stage, priced_.work);
+      const StageCost cost = stage_cost(stage, parameters);
+      stage_times.push_back(cost.time);
+      if (cost.time.total() > slowest.time.total()) {
+        slowest = cost;
+        slowest_stage = &stage;
+      }
+      // Later stages finish sooner, so the first to finish last is the first stage.
+      if (stage.first == 0) last_update = update(parameters, cost.time);
+    }
+
+    Estimate estimate;
+    TimeBreakdown& time = estimate.time;
+    const double micro_batches = layout_.micro_batches();
+    for (std::size_t b = 0; b < priced_.times.size(); ++b) {
+      time.add(priced_.times[b].parts, micro_batches * slowest_stage->blocks[b]);
+    }
+    time[TimePart::pointwise] += micro_batches * slowest.accumulation;
+    time[TimePart::pipeline_transfer] = micro_batches * slowest.transfers + tied_embedding_time();
+    time[TimePart::pipeline_bubble] = std::max(
+        pipeline_time(Pipeline::of(layout_), stage_times) - micro_batches * slowest.time.total(),
+        Seconds());
+    time[TimePart::data_parallel] = micro_batches * slowest.sharing + last_update.sharing;
+    time[TimePart::optimizer] = last_update.optimizer;
+    time[TimePart::host] = micro_batches * slowest.host + run_.host_step_ms * kMillisecond;
+    time[TimePart::stragglers] = time.total() * run_.stragglers * std::log2(layout_.gpus);
+    estimate.step = time.total();
+
+    estimate.memory = peak_memory(priced_.stages, priced_.work, priced_.workload.width, replicas_,
+                                  setting_, run_);
+    estimate.fits = estimate.memory.needed <= setting_.gpu.memory;
+    return estimate;
+  }
+
+ private:
+  [[nodiscard]] Communicator communicator(Group group) const {
+    return {group, setting_.fabric, setting_.gpu.kernels, contention(run_)};
+  }
+
+  void place_pipeline() {
+    pipeline_ = communicator({layout_.pp, layout_.gpus / layout_.pp});
+    const Bytes tensor = layout_.tokens() * priced_.workload.width * layout_.number_size();
+    const bool scatters = software_.scatters_pipeline_tensors && !layout_.sequence_parallel;
+    const Bytes sent = scatters || layout_.sequence_parallel ? tensor / layout_.tp : tensor;
+    Seconds each = pipeline_.time(Collective::send_recv, sent);
+    if (scatters) each += communicator({layout_.tp, 1}).time(Collective::all_gather, tensor);
+    transfer_ = layout_.virtual_stages * each;
+  }
+
+  [[nodiscard]] Seconds parameter_pass(Bytes moved) const {
+    return stream_time(moved, 0, setting_.gpu) / run_.optimizer_speed;
+  }
+
+  // Under ZeRO-2 and 3, a block's weights and gradients travel while its neighbour computes.
+  void share_block(std::size_t b, double repeats, StageTime& sharing) const {
+    const BlockWork& work = priced_.work[b];
+    const BlockTime& time = priced_.times[b];
+    const double pieces = software_.gathers_per_tensor ? work.tensors : 1;
+    const Seconds gather =
+        replicas_.gathers_each_pass() ? replicas_.gather_time(work.parameters, pieces) : Seconds();
+    const Seconds reduce =
+        replicas_.reduces_each_pass() ? replicas_.reduce_time(work.parameters, pieces) : Seconds();
+    sharing.forward += repeats * exposed(gather, time.forward.gpu, hidden_);
+    sharing.backward += repeats * exposed(gather + reduce, time.backward.gpu, hidden_);
+  }
+
+  // The passes over a stage's parameters that every micro-batch makes.
+  [[nodiscard]] Seconds accumulation_time(const Parameters& parameters) const {
+    const Bytes number = layout_.number_size();
+    Bytes each;
+    if (!software_.fused_accumulation)
+      each = number + (replicas_.reduces_each_pass() ? 1 : 2) * size_of(layout_.grad_dtype);
+    // Gathered weights are copied out of the collective's buffer, for each pass.
+    if (replicas_.gathers_each_pass() && replicas_.is_sharded()) each += 4 * number;
+    return parameter_pass(parameters.total() * each);
+  }
+
+  [[nodiscard]] StageCost stage_cost(const StageRun& stage, const Parameters& parameters) const {
+    PassTime forward;
+    PassTime backward;
+    StageTime sharing;
+    Seconds stall;
+    StageCost cost{.time{stage.stages}, .accumulation = accumulation_time(parameters)};
+    const bool shares_blocks = replicas_.gathers_each_pass() || replicas_.reduces_each_pass();
+    for (std::size_t b = 0; b < stage.blocks.size(); ++b) {
+      const double repeats = stage.blocks[b];
+      if (repeats == 0) continue;
+      const BlockTime& block = priced_.times[b];
+      forward.add(block.forward, repeats);
+      backward.add(block.backward, repeats);
+      cost.time.weight_gradients += repeats * block.weight_gradients;
+      stall += repeats * block.routing_stall;
+      if (shares_blocks) share_block(b, repeats, sharing);
+    }
+    forward.gpu += sharing.forward;
+    backward.gpu += sharing.backward + cost.accumulation;
+    cost.sharing = sharing.total();
+
+    if (software_.unbatched_pipeline && pipeline_.crosses_network()) {
+      const Seconds polling =
+          stage.layers * (layout_.tp - 1) * run_.host_pipeline_peer_us / 2 * kMicrosecond;
+      forward.host += polling;
+      backward.host += polling;
+    }
+    // The host runs ahead of the GPU, so a pass takes as long as the slower of the two.
+    const Seconds gap = run_.host_micro_batch_ms * kMillisecond;
+    cost.time.forward = std::max(forward.gpu, forward.host) + stall + gap;
+    cost.time.backward = std::max(backward.gpu, backward.host);
+    cost.host = cost.time.total() - forward.gpu - backward.gpu;
+
+    const bool overlaps = software_.overlaps_pipeline && layout_.virtual_stages > 1;
+    const Seconds transfer =
+        exposed(transfer_, cost.time.forward, overlaps ? run_.pipeline_overlap : 0);
+    cost.time.forward += transfer;
+    cost.time.backward += transfer;
+    cost.transfers = 2 * transfer;
+    return cost;
+  }
+
+  [[nodiscard]] Update update(const Parameters& parameters, const StageTime& stage) const {
+    const double state = size_of(layout_.optimizer_dtype) / Bytes(4);
+    Update update{
+        .optimizer = parameter_pass(
+            replicas_.shard(parameters) * state * software_.optimizer_traffic +
+            parameters.total() / (replicas_.reduces_each_pass() ? layout_.shard_group : 1) *
+                size_of(layout_.grad_dtype))};
+    // A bucket can travel once its last micro-batch is through. Interleaving finishes all but the
+    // first chunk a whole group of micro-batches early.
+    const double buckets = replicas_.buckets(parameters);
+    const double chunks = layout_.virtual_stages;
+    const double window =
+        (1 + (chunks - 1) * std::min(layout_.pp, layout_.micro_batches())) / chunks;
+    const auto left_of = [&](Seconds transfer, Seconds pass, double hidden) {
+      return transfer / buckets + exposed(transfer - transfer / buckets, window * pass, hidden);
+    };
+    if (!replicas_.reduces_each_pass()) {
+      update.sharing +=
+          left_of(replicas_.reduce_time(parameters, buckets), stage.backward, hidden_);
+    }
+    if (!replicas_.gathers_each_pass()) {
+      update.sharing += left_of(replicas_.gather_time(parameters, buckets), stage.forward,
+                                software_.overlaps_gather ? hidden_ : 0);
+    }
+    return update;
+  }
+
+  // The first and last stages each hold a tied embedding, and sum its gradients.
+  [[nodiscard]] Seconds tied_embedding_time() const {
+    const double tied = priced_.work.back().tied_parameters;
+    if (layout_.pp == 1 || tied == 0) return {};
+    return pipeline_.time(Collective::send_recv, tied * size_of(layout_.grad_dtype));
+  }
+
+  const Priced& priced_;
+  const Setting& setting_;
+  const Layout& layout_;
+  const Implementation& software_;
+  const RunTuning& run_;
+  Replicas replicas_;
+  double hidden_;  ///< Of overlapped weights and gradients.
+  Communicator pipeline_;
+  Seconds transfer_;  ///< Between stages, for one pass of one micro-batch.
+};
+
+}  // namespace
+
+Estimate compose(const Priced& priced, const Setting& setting, const RunTuning& run,
+                 std::vector<StageTime>& stage_times) {
+  return Composer(priced, setting, run).estimate(stage_times);
+}
+
+Estimate estimate(const Workload& workload, const Machine& machine, const Implementation& software,
+                  const Layout& layout, std::vector<StageTime>* stage_times) {
+  const Setting setting{layout, software, machine.gpu, machine.fabric};
+  const std::vector<BlockWork> work = block_work(workload, setting);
+  std::vector<StageTime> unwanted;
+  return compose({workload, work, block_times(work, setting, machine.run),
+                  stage_runs(workload, layout, software.stage_split)},
+                 setting, machine.run, stage_times != nullptr ? *stage_times : unwanted);
+}
+
+}  // namespace flopcast

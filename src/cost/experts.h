@@ -1,0 +1,27 @@
+// The time of routed experts on one GPU, without communication.
+#pragma once
+
+#include "machine/machine.h"
+#include "workload/workload.h"
+
+namespace flopcast {
+
+/// What routing leaves to one GPU.
+struct ExpertLoad {
+  double rows = 0;     ///< Tokens times the experts here that each goes to.
+  double experts = 0;  ///< Those that get any.
+};
+
+/// The load of the fullest of `ranks` GPUs. The experts' popularity follows a power law of the
+/// given exponent; 0 spreads tokens evenly.
+ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double exponent = 0);
+
+/// One grouped product: each row times its expert's `inputs` × `outputs` matrix.
+Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
+                          const Gpu& gpu);
+
+/// The forward pass, from router logits to the combined output. `shape.ffn` is this GPU's part.
+Seconds expert_layer_time(const Experts& shape, double tokens, ExpertLoad load, Precision precision,
+                          const Gpu& gpu);
+
+}  // namespace flopcast

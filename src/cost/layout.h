@@ -1,0 +1,92 @@
+// How a training job is spread over GPUs, and with which settings. Each member is a key of the
+// same name in flags, files and tables; docs/planning.md says what each means.
+#pragma once
+
+#include "base/numbers.h"
+#include "base/precision.h"
+
+namespace flopcast {
+
+enum class Recompute { none, selective, full };
+constexpr auto names(Recompute) { return spelt("none", "selective", "full"); }
+
+enum class SelectiveKind {
+  attention,    ///< The scores and their softmax.
+  activations,  ///< Norms, activation functions and latent attention's up-projections.
+  mlp,          ///< The whole MLP or expert block.
+  per_op,       ///< All but attention and every second product.
+  layer,        ///< Every second layer, whole.
+};
+constexpr auto names(SelectiveKind) {
+  return spelt("attention", "activations", "mlp", "per_op", "layer");
+}
+
+/// Either is interleaved where there are several virtual stages.
+enum class Schedule { one_f_one_b, zero_bubble };
+constexpr auto names(Schedule) { return spelt("1f1b", "zero_bubble"); }
+
+enum class ContextExchange { ring, all_to_all, all_gather };
+constexpr auto names(ContextExchange) { return spelt("p2p", "a2a", "all_gather"); }
+
+/// Whether FSDP reduces gradients in fp32 or in the 16 bits that they were computed in.
+enum class FsdpPrecision { mixed, pure };
+constexpr auto names(FsdpPrecision) { return spelt("default", "pure"); }
+
+struct Layout {
+  Count gpus = 1;
+  Count seq_len = 1;
+  Count global_batch = 1;
+  Count micro_batch = 1;
+  Precision precision = Precision::bf16;
+
+  // GPUs are numbered with tp innermost, then cp, dp and pp; for experts, expert_tp and then ep.
+  Count tp = 1;
+  Count cp = 1;
+  Count dp = 1;
+  Count pp = 1;
+  Count ep = 1;
+  Count expert_tp = 1;
+  bool sequence_parallel = false;
+  ContextExchange cp_comm = ContextExchange::ring;
+
+  Count virtual_stages = 1;
+  Schedule schedule = Schedule::one_f_one_b;
+  bool embedding_as_layer = false;
+
+  Count zero_stage = 0;
+  Count shard_group = 1;  ///< Of the dp × cp replicas, those that share one copy of the state.
+  bool no_sync = false;
+  Precision grad_dtype = Precision::fp32;
+  Precision optimizer_dtype = Precision::fp32;
+  FsdpPrecision fsdp_mixed_precision = FsdpPrecision::mixed;
+
+  Recompute recompute = Recompute::none;
+  SelectiveKind selective_kind = SelectiveKind::attention;
+
+  bool flash_attention = true;
+  bool compile = false;
+  bool fused_loss = false;
+  bool packed_documents = false;
+  bool tp_overlap = false;
+  bool grad_overlap = false;
+  bool a2a_overlap = false;
+  bool deepep = false;
+  double capacity_factor = 0;  ///< 0 drops no token.
+
+  bool operator==(const Layout&) const = default;
+
+  [[nodiscard]] Count micro_batches() const { return global_batch / (dp * micro_batch); }
+  [[nodiscard]] Count replicas() const { return dp * cp; }
+  [[nodiscard]] Count expert_replicas() const { return gpus / (pp * ep * expert_tp); }
+  [[nodiscard]] double tokens_per_step() const { return 1.0 * global_batch * seq_len; }
+  /// Those of one micro-batch on one GPU, before sequence parallelism.
+  [[nodiscard]] double tokens() const { return 1.0 * micro_batch * seq_len / cp; }
+  [[nodiscard]] double stream_tokens() const { return tokens() / (sequence_parallel ? tp : 1); }
+  /// Of one number in an activation or in a working copy of the weights.
+  [[nodiscard]] Bytes number_size() const { return size_of(unquantised(precision)); }
+  [[nodiscard]] bool recomputes(SelectiveKind kind) const {
+    return recompute == Recompute::selective && selective_kind == kind;
+  }
+};
+
+}  // namespace flopcast

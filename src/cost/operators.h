@@ -1,0 +1,35 @@
+// The time of one kernel on one GPU: a roofline, with tiles, waves and a launch cost.
+#pragma once
+
+#include "machine/machine.h"
+
+namespace flopcast {
+
+/// `batch` products of an m × k matrix with a k × n one.
+struct Gemm {
+  double m = 1;
+  double n = 1;
+  double k = 1;
+  Precision precision = Precision::bf16;
+  double batch = 1;
+  bool accumulates = false;  ///< Adds its result to an fp32 matrix.
+  bool repeated = false;     ///< Runs again and again on the same operands, as in a benchmark.
+
+  [[nodiscard]] Flops flops() const { return Flops(2 * batch * m * n * k); }
+};
+
+Seconds gemm_time(const Gemm& gemm, const Gpu& gpu);
+
+/// Quantising so many 16-bit numbers for a product in `precision`.
+Seconds cast_time(double numbers, Precision precision, const Gpu& gpu);
+
+/// Kernels that only move memory.
+Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu);
+
+/// Arithmetic and memory traffic overlap, but not perfectly.
+Seconds roofline(Seconds arithmetic, Seconds memory, const Gpu& gpu);
+
+/// A kernel's time once the power limit has acted on it, which takes a while.
+Seconds throttled(Seconds time, const Gpu& gpu);
+
+}  // namespace flopcast

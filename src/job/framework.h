@@ -1,0 +1,42 @@
+// A training framework in the release of one year: how it works, and what it can launch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cost/implementation.h"
+#include "cost/layout.h"
+#include "io/fields.h"
+
+namespace flopcast {
+
+/// The choices that the framework's current release accepts.
+struct Launches {
+  std::vector<Count> zero_stages;
+  std::vector<Count> pipeline_zero_stages;  ///< Those that go with a pipeline.
+  std::vector<Count> hybrid_zero_stages;    ///< Those that can shard over part of the replicas.
+  std::vector<SelectiveKind> selective_kinds;
+  std::vector<Schedule> schedules;
+  std::vector<ContextExchange> cp_comms;  ///< Empty without context parallelism.
+  std::vector<Precision> precisions;
+  std::vector<Count> sequence_parallel;  ///< With tensor parallelism: 0, 1 or either.
+  bool interleaves = false;
+  bool expert_parallel = false;
+};
+
+struct Framework {
+  std::string key;  ///< The catalogue name or the path that it was read from.
+  Count year = 0;
+  Implementation software;
+  Launches launches;
+  Value defaults;                 ///< Of a layout's keys.
+  bool narrow_gradients = false;  ///< They are summed in the type that they were computed in.
+  bool dropout = false;           ///< Its GPT block has dropout.
+};
+
+std::vector<std::string> catalogue_frameworks();
+
+/// The one that the keys `framework` and `year` name; by default today's Megatron-LM.
+Framework load_framework(const Fields& settings);
+
+}  // namespace flopcast

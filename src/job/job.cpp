@@ -1,0 +1,149 @@
+#include "job/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "machine/catalogue.h"
+
+namespace flopcast {
+namespace {
+
+constexpr Range kGpus{1, 1 << 20};
+constexpr Range kBatch{1, 1 << 24};
+constexpr Count kUsualSeqLen = 8192;
+constexpr Count kUsualBatchTokens = 1 << 22;
+
+// The one list of a layout's keys, for reading and for writing.
+template <class AnyLayout, class Visit>
+void for_each_key(AnyLayout& layout, Visit visit) {
+  visit("gpus", layout.gpus, kGpus);
+  visit("seq_len", layout.seq_len, Range{1, 1 << 24});
+  visit("global_batch", layout.global_batch, kBatch);
+  visit("micro_batch", layout.micro_batch, kBatch);
+  visit("precision", layout.precision);
+  visit("tp", layout.tp, kGpus);
+  visit("pp", layout.pp, kGpus);
+  visit("dp", layout.dp, kGpus);
+  visit("cp", layout.cp, kGpus);
+  visit("ep", layout.ep, kGpus);
+  visit("expert_tp", layout.expert_tp, kGpus);
+  visit("sequence_parallel", layout.sequence_parallel);
+  visit("cp_comm", layout.cp_comm);
+  visit("virtual_stages", layout.virtual_stages, Range{1, 4096});
+  visit("schedule", layout.schedule);
+  visit("embedding_as_layer", layout.embedding_as_layer);
+  visit("zero_stage", layout.zero_stage, Range{0, 3});
+  visit("shard_group", layout.shard_group, kGpus);
+  visit("no_sync", layout.no_sync);
+  visit("grad_dtype", layout.grad_dtype);
+  visit("optimizer_dtype", layout.optimizer_dtype);
+  visit("fsdp_mixed_precision", layout.fsdp_mixed_precision);
+  visit("recompute", layout.recompute);
+  visit("selective_kind", layout.selective_kind);
+  visit("flash_attention", layout.flash_attention);
+  visit("compile", layout.compile);
+  visit("fused_loss", layout.fused_loss);
+  visit("packed_documents", layout.packed_documents);
+  visit("tp_overlap", layout.tp_overlap);
+  visit("grad_overlap", layout.grad_overlap);
+  visit("a2a_overlap", layout.a2a_overlap);
+  visit("deepep", layout.deepep);
+  visit("capacity_factor", layout.capacity_factor, Range{0, 64});
+}
+
+// Leaves the members whose keys are missing as they are.
+void read_keys(const Fields& fields, Layout& layout) {
+  for_each_key(layout,
+               Overloaded{[&](const char* key, Count& value, Range range) {
+                            value = fields.integer(key, range, value);
+                          },
+                          [&](const char* key, double& value, Range range) {
+                            value = fields.number(key, range, value);
+                          },
+                          [&](const char* key, bool& value) { value = fields.flag(key, value); },
+                          [&](const char* key, NamedEnum auto& value) {
+                            value = fields.choice(key, value);
+                          }});
+}
+
+// About four million tokens, and a multiple of every possible number of replicas.
+Count usual_global_batch(const Layout& layout) {
+  const Count least = layout.gpus * layout.micro_batch;
+  const auto multiple = static_cast<std::uint64_t>(kUsualBatchTokens / (least * layout.seq_len));
+  return least * static_cast<Count>(std::max<std::uint64_t>(std::bit_floor(multiple), 1));
+}
+
+Layout read_layout(const Fields& settings, const Workload& workload, const Gpu& gpu,
+                   const Framework& framework) {
+  const Count context = workload.context_length;
+  Layout layout{.seq_len = context > 0 ? std::min(context, kUsualSeqLen) : kUsualSeqLen};
+  for (const Precision precision : {Precision::fp32, Precision::fp16, Precision::bf16}) {
+    if (gpu.supports(precision)) layout.precision = precision;
+  }
+  if (!workload.all<Experts>().empty()) {
+    const auto& kinds = framework.launches.selective_kinds;
+    if (std::ranges::count(kinds, SelectiveKind::activations) > 0)
+      layout.selective_kind = SelectiveKind::activations;
+  }
+  const Fields defaults(framework.defaults, framework.key + ", defaults");
+  read_keys(defaults, layout);
+  defaults.refuse_unread();
+  read_keys(settings, layout);
+
+  if (!settings.has("gpus")) {
+    if (!settings.has("dp")) settings.fail("gpus", "is missing; say how many GPUs the job has");
+    const double product = 1.0 * layout.tp * layout.pp * layout.cp * layout.dp;
+    layout.gpus = static_cast<Count>(std::min(product, kGpus.most));
+  }
+  if (!settings.has("global_batch")) layout.global_batch = usual_global_batch(layout);
+  if (!settings.has("grad_dtype") && framework.narrow_gradients)
+    layout.grad_dtype = unquantised(layout.precision);
+  derive_defaults(layout, settings, framework);
+  return layout;
+}
+
+}  // namespace
+
+void derive_defaults(Layout& layout, const Fields& settings, const Framework& framework) {
+  if (!settings.has("dp"))
+    layout.dp = std::max<Count>(layout.gpus / layout.tp / layout.pp / layout.cp, 1);
+  if (!settings.has("expert_tp")) layout.expert_tp = layout.ep > 1 ? 1 : layout.tp;
+  if (!settings.has("shard_group"))
+    layout.shard_group = layout.zero_stage > 0 ? layout.replicas() : 1;
+  if (!settings.has("sequence_parallel") && layout.tp == 1) layout.sequence_parallel = false;
+  // Every framework overlaps ZeRO-3's traffic unless it is told not to.
+  if (!settings.has("grad_overlap") && framework.defaults["grad_overlap"].is_null()) {
+    layout.grad_overlap = layout.zero_stage == 3;
+  }
+}
+
+Job read_job(Transformer model, Machine machine, Framework framework, const Fields& settings) {
+  Fabric& fabric = machine.fabric;
+  const Count node = settings.integer("gpus_per_node", kGpusPerNode, fabric.gpus_per_node);
+  const double usual_gbit = node * fabric.tiers[1].bandwidth / kGbitPerSecond;
+  const double gbit = settings.number("internode_gbit_per_node", kNetworkGbit, usual_gbit);
+  fabric = fabric.with_nodes(static_cast<int>(node), gbit * kGbitPerSecond);
+
+  Workload workload = build_workload(model);
+  const Layout layout = read_layout(settings, workload, machine.gpu, framework);
+  return {std::move(model), std::move(workload), std::move(machine), std::move(framework), layout};
+}
+
+Value layout_keys(const Job& job, const Layout& layout) {
+  const Fabric& fabric = job.machine.fabric;
+  Value keys = Value::Map{{"framework", job.framework.key},
+                          {"year", job.framework.year},
+                          {"gpus_per_node", fabric.gpus_per_node},
+                          {"internode_gbit_per_node", fabric.network_per_node() / kGbitPerSecond}};
+  for_each_key(
+      layout,
+      Overloaded{[&](const char* key, auto value, Range /*range*/) { keys.set(key, value); },
+                 [&](const char* key, bool value) { keys.set(key, value ? 1 : 0); },
+                 [&](const char* key, NamedEnum auto value) { keys.set(key, name_of(value)); }});
+  return keys;
+}
+
+}  // namespace flopcast

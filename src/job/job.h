@@ -1,0 +1,40 @@
+// A training job: the four nouns, read from flags, a layout file or a row of a table, with a
+// default for whatever is not given.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cost/estimate.h"
+#include "job/framework.h"
+#include "machine/machine.h"
+#include "workload/transformer.h"
+
+namespace flopcast {
+
+struct Job {
+  Transformer model;
+  Workload workload;
+  Machine machine;  ///< With the layout's nodes and network.
+  Framework framework;
+  Layout layout;
+
+  [[nodiscard]] Setting setting(const Layout& chosen) const {
+    return {chosen, framework.software, machine.gpu, machine.fabric};
+  }
+  [[nodiscard]] Estimate estimate(const Layout& chosen) const {
+    return flopcast::estimate(workload, machine, framework.software, chosen);
+  }
+};
+
+/// Reads each key by itself, and leaves checking the layout as a whole to job/rules.h.
+Job read_job(Transformer model, Machine machine, Framework framework, const Fields& settings);
+
+/// Gives the keys that `settings` lacks, and whose defaults follow from the degrees of
+/// parallelism, their values: dp, expert_tp, shard_group and so on.
+void derive_defaults(Layout& layout, const Fields& settings, const Framework& framework);
+
+/// Every key, in the form that read_job() takes.
+Value layout_keys(const Job& job, const Layout& layout);
+
+}  // namespace flopcast

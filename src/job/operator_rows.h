@@ -1,0 +1,39 @@
+// Tables of single operators, like those in data/measurements/, and which kind a table is.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "io/csv.h"
+#include "job/runs.h"
+
+namespace flopcast {
+
+enum class TableKind { gemm, attention, experts, collectives, training };
+constexpr auto names(TableKind) {
+  return spelt("gemm", "attention", "experts", "collectives", "training");
+}
+
+inline constexpr std::array kOperatorTables{TableKind::gemm, TableKind::attention,
+                                            TableKind::experts, TableKind::collectives};
+
+Table read_measurements(const std::string& path);
+Table shipped_measurements(TableKind kind);
+
+/// Told by its columns.
+TableKind kind_of(const Table& table);
+
+/// The time of a row's operator on a GPU with any tuning.
+using OperatorTime = std::function<Seconds(const Gpu&)>;
+OperatorTime read_operator(TableKind kind, const Fields& row, const Machine& machine);
+
+struct Timing {
+  std::string source;
+  Gpu gpu;
+  OperatorTime predict;
+  Seconds measured;
+};
+
+std::vector<Timing> read_timings(const Table& table, RowReader& reader);
+
+}  // namespace flopcast

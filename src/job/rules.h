@@ -1,0 +1,32 @@
+// What makes a layout possible at all. Whether a framework can launch it is for launch/ to say.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "job/job.h"
+
+namespace flopcast {
+
+struct Problem {
+  std::string key;
+  std::string message;  ///< Follows the key: its value, what is wrong, and what to use.
+};
+
+/// With the settings that no choice of degrees can mend: precision and length.
+std::optional<Problem> setting_problem(const Job& job);
+
+/// The first reason why the job cannot be laid out so.
+std::optional<Problem> layout_problem(const Job& job, const Layout& layout);
+
+/// Refuses a job with either kind of problem, naming the place that the key came from.
+void check_job(const Job& job, const Fields& settings);
+
+/// The values that the model allows by itself.
+std::vector<Count> possible_tp(const Workload& workload);
+std::vector<Count> possible_ep(const Workload& workload);
+
+/// The most chunks, pp × virtual_stages, that the model can be cut into.
+Count most_chunks(const Workload& workload);
+
+}  // namespace flopcast

@@ -1,0 +1,64 @@
+#include "job/runs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "job/rules.h"
+#include "machine/catalogue.h"
+#include "workload/shape.h"
+
+namespace flopcast {
+
+const Machine& RowReader::machine(const Fields& row) {
+  row.allow({"gpu"});
+  if (stand_in_) return *stand_in_;
+  const std::string name = row.text("gpu");
+  if (!machines_.contains(name)) machines_.emplace(name, load_machine(row));
+  return machines_.at(name);
+}
+
+Job RowReader::job(const Fields& row) {
+  const std::string release =
+      fmt::format("{} {}", row.text("framework", ""), row.number("year", {0, 1e9}, 0));
+  if (!frameworks_.contains(release)) frameworks_.emplace(release, load_framework(row));
+  const Framework& framework = frameworks_.at(release);
+
+  Transformer model = read_shape(row, "the model");
+  if (!row.has("dropout")) model.dropout = framework.dropout && !model.gated_mlp;
+  Job job = read_job(std::move(model), machine(row), framework, row);
+  check_job(job, row);
+  return job;
+}
+
+Bytes memory_of_kind(const Memory& memory, MemoryKind kind) {
+  return PerName<MemoryKind, Bytes>{{memory.allocated, memory.reserved, memory.device}}[kind];
+}
+
+std::vector<Run> read_runs(const Table& table, RowReader& reader) {
+  std::vector<Run> runs;
+  for (const Fields& row : table.rows) {
+    if (row.flag("flagged", false)) continue;
+    Run run{.id = row.text("id", row.origin()),
+            .source = row.text("source", "unnamed"),
+            .job = reader.job(row),
+            .out_of_memory = row.flag("oom", false)};
+    if (row.has("step_time_s") && !run.out_of_memory)
+      run.step = Seconds(row.number("step_time_s", {1e-6, 1e7}));
+    if (row.has("peak_memory_gib") && !run.out_of_memory) {
+      run.memory = row.number("peak_memory_gib", {1e-3, 1e5}) * kGiB;
+      run.memory_kind = row.choice("memory_kind", MemoryKind::allocated);
+    }
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+bool is_commentary(std::string_view column) {
+  constexpr auto kColumns =
+      spelt("id", "source", "model", "notes", "flagged", "step_time_s", "time_derived_from",
+            "peak_memory_gib", "memory_kind", "oom", "seconds");
+  return std::ranges::find(kColumns, column) != kColumns.end();
+}
+
+}  // namespace flopcast

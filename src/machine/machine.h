@@ -1,0 +1,54 @@
+// Where a workload runs: one kind of GPU, and the tiers of fabric that join many of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/precision.h"
+#include "machine/tuning.h"
+
+namespace flopcast {
+
+struct Gpu {
+  std::string architecture;           ///< Names its KernelTuning.
+  PerName<Precision, FlopRate> peak;  ///< Dense; 0 where the GPU lacks the type.
+  int compute_units = 1;
+  Bytes memory;  ///< What programs can use.
+  Bandwidth memory_bandwidth;
+  Bytes cache;  ///< The last level.
+  double watts = 0;
+  double rated_watts = 0;    ///< The power at which `peak` holds.
+  bool power_bound = false;  ///< Dense products run into the power limit.
+  KernelTuning kernels{};
+
+  [[nodiscard]] bool supports(Precision precision) const { return peak[precision].value > 0; }
+};
+
+/// A tier joins domains of the tier before it. The first joins GPUs directly, as NVLink does;
+/// the others are networks.
+struct Tier {
+  Count gpus = 0;       ///< In one domain.
+  Bandwidth bandwidth;  ///< Each GPU's share, in one direction.
+};
+
+struct Fabric {
+  int gpus_per_node = 1;
+  std::vector<Tier> tiers;  ///< At least two; the last holds any number of GPUs.
+
+  [[nodiscard]] Bandwidth network_per_node() const { return gpus_per_node * tiers[1].bandwidth; }
+
+  /// The same fabric with other nodes. Outer tiers keep their oversubscription.
+  [[nodiscard]] Fabric with_nodes(int gpus, Bandwidth network) const;
+};
+
+struct Machine {
+  std::string name;
+  std::string description;
+  std::string source;  ///< Of the figures.
+  Gpu gpu;
+  Fabric fabric;
+  double host_watts_per_gpu = 0;  ///< Each GPU's share of CPUs, network cards and fans.
+  RunTuning run{};
+};
+
+}  // namespace flopcast

@@ -1,0 +1,152 @@
+#include "machine/tuning.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+namespace flopcast {
+namespace {
+
+// clang-format off
+#define CONSTANT(name, least, most, meaning) {#name, &KernelTuning::name, {least, most}, meaning}
+
+constexpr Constant<KernelTuning> kGemm[] = {
+  CONSTANT(launch_us, 0.5, 10, "GPU time of a kernel that does nothing"),
+  CONSTANT(memory_efficiency, 0.5, 1, "share of peak memory bandwidth that a product reaches"),
+  CONSTANT(cache_speedup, 1, 8, "bandwidth of the last-level cache over that of memory"),
+  CONSTANT(matmul_efficiency, 0.4, 1, "share of the 16-bit peak in a tile's main loop"),
+  CONSTANT(fp8_efficiency, 0.4, 1, "the same for fp8"),
+  CONSTANT(fp8_block_efficiency, 0.3, 1, "the same for fp8 with block scales"),
+  CONSTANT(fp4_efficiency, 0.3, 1, "the same for fp4"),
+  CONSTANT(throttle, 0.01, 0.7, "slowdown once the power limit has lowered the clock"),
+  CONSTANT(throttle_ms, 0.1, 20, "length of a kernel that meets half of that slowdown"),
+  CONSTANT(tile_startup_depth, 8, 1024, "a tile's prologue and epilogue, in steps along k"),
+  CONSTANT(tile_load_cost, 4, 256, "cost of loading an operand, in multiply-adds"),
+  CONSTANT(partial_wave_cost, 0.1, 1, "share of a partly filled wave's idle time that is lost"),
+  CONSTANT(roofline_sharpness, 1, 8, "exponent that joins arithmetic and memory time"),
+  CONSTANT(cast_us, 1, 20, "fixed cost of scaling a whole tensor to fp8"),
+  CONSTANT(block_cast_us, 0.5, 20, "the same with block scales"),
+  CONSTANT(cast_efficiency, 0.2, 1, "share of peak memory bandwidth that a cast reaches"),
+};
+
+constexpr Constant<KernelTuning> kAttention[] = {
+  CONSTANT(attention_launch_us, 2, 30, "fixed cost of attention over a sequence"),
+  CONSTANT(attention_efficiency, 0.3, 1, "share of peak of a kernel made for this architecture"),
+  CONSTANT(flash2_efficiency, 0.1, 1, "the same for FlashAttention-2"),
+  CONSTANT(backward_efficiency, 0.5, 1.2, "rate of the backward pass over that of the forward"),
+  CONSTANT(flash2_backward_efficiency, 0.5, 1.2, "the same for FlashAttention-2"),
+  CONSTANT(fp8_attention_speedup, 1, 2, "rate in fp8 over that in 16 bits"),
+  CONSTANT(softmax_depth, 4, 256, "cost of the softmax of one score, in multiply-adds"),
+  CONSTANT(attention_startup_keys, 16, 1024, "a tile's prologue and epilogue, in keys"),
+  CONSTANT(attention_tail, 0.05, 1, "share of the longest tile that runs after the others end"),
+  CONSTANT(cache_write_passes, 0.2, 6, "passes over q, k and v to rotate and cache them"),
+  CONSTANT(decode_launch_us, 2, 30, "fixed cost of attention for one new token"),
+  CONSTANT(decode_efficiency, 0.5, 1, "share of peak memory bandwidth in reading the cache"),
+  CONSTANT(decode_tile_us, 0.1, 10, "fixed cost of one sequence's head on one compute unit"),
+  CONSTANT(unfused_passes, 4, 30, "passes over the scores in attention written in plain PyTorch"),
+};
+
+constexpr Constant<KernelTuning> kExperts[] = {
+  CONSTANT(expert_launch_us, 5, 80, "fixed cost of routing, sorting and the grouped products"),
+  CONSTANT(expert_efficiency, 0.3, 1, "share of the 16-bit peak in a grouped product"),
+  CONSTANT(expert_fp8_efficiency, 0.2, 1, "the same for fp8"),
+  CONSTANT(expert_fp8_block_efficiency, 0.2, 1, "the same for fp8 with block scales"),
+  CONSTANT(expert_fp4_efficiency, 0.2, 1, "the same for fp4"),
+  CONSTANT(expert_memory_efficiency, 0.4, 1, "share of peak bandwidth in reading experts"),
+  CONSTANT(expert_tile_rows, 16, 256, "rows to which each expert's tokens are padded"),
+  CONSTANT(expert_startup_depth, 16, 2048, "a tile's prologue and epilogue, in steps along k"),
+  CONSTANT(permute_passes, 0.2, 8, "passes over the routed tokens to gather and combine them"),
+};
+
+constexpr Constant<KernelTuning> kCollectives[] = {
+  CONSTANT(collective_launch_us, 2, 40, "fixed cost of a collective"),
+  CONSTANT(link_efficiency, 0.4, 1, "share of the GPU link's bandwidth that a ring reaches"),
+  CONSTANT(pair_efficiency, 0.4, 1, "the share of that which only two ranks reach"),
+  CONSTANT(link_hop_us, 0.5, 20, "one step of a ring, in NCCL's protocol for large messages"),
+  CONSTANT(fast_hop_us, 0.1, 4, "the same in its low-latency protocol"),
+  CONSTANT(fast_efficiency, 0.1, 0.95, "share of the bandwidth that is left in that protocol"),
+  CONSTANT(switch_reduction_gain, 1, 1.75, "speed-up of an all-reduce that the switch sums"),
+  CONSTANT(all_to_all_efficiency, 0.4, 1, "share of the link's bandwidth between pairs"),
+  CONSTANT(all_to_all_peer_us, 0.05, 5, "fixed cost of each peer of an all-to-all"),
+  CONSTANT(ramp_mib, 0.01, 16, "message at which filling the pipeline doubles the time"),
+  CONSTANT(network_efficiency, 0.4, 1, "share of the network's bandwidth that NCCL reaches"),
+  CONSTANT(network_hop_us, 2, 60, "one step of a ring or tree between nodes"),
+};
+
+#undef CONSTANT
+#define CONSTANT(name, least, most, meaning) {#name, &RunTuning::name, {least, most}, meaning}
+
+constexpr Constant<RunTuning> kTime[] = {
+  CONSTANT(sustained_matmul, 0.75, 1.15, "rate of products in a run over their rate timed alone"),
+  CONSTANT(sustained_matmul_power_bound, 0.75, 1.25, "the same on GPUs that their power limit holds back"),
+  CONSTANT(sustained_fp8, 0.7, 1.15, "a further factor for fp8 products"),
+  CONSTANT(sustained_attention, 0.7, 1.2, "rate of attention in a run over its rate timed alone"),
+  CONSTANT(sustained_experts, 0.5, 1.15, "the same for the experts' grouped products"),
+  CONSTANT(power_exponent, 0.25, 1, "how the clock follows a lowered power limit"),
+  CONSTANT(flash1_speed, 0.4, 0.77, "rate of the first flash kernels over FlashAttention-2's"),
+  CONSTANT(unaligned_efficiency, 0.25, 1, "share of the fp32 peak where tensor cores cannot be used"),
+  CONSTANT(pointwise_speed, 0.4, 1.1, "bandwidth of pointwise kernels over that of products"),
+  CONSTANT(optimizer_speed, 0.3, 1.1, "the same for passes over the parameters"),
+  CONSTANT(document_tokens, 256, 4096, "length of the document that a packed token lies in"),
+  CONSTANT(host_kernel_us, 5, 80, "host time to launch a kernel from PyTorch"),
+  CONSTANT(host_collective_us, 50, 800, "host time of a collective inside a layer"),
+  CONSTANT(host_expert_layer_ms, 1, 20, "host time to route and dispatch in one layer"),
+  CONSTANT(host_micro_batch_ms, 0.1, 20, "idle time between micro-batches: data, loss, schedule"),
+  CONSTANT(host_step_ms, 1, 100, "idle time between steps: gradient norm, logging"),
+  CONSTANT(host_pipeline_peer_us, 10, 5000, "host time per layer and tensor-parallel peer where an unbatched pipeline spans nodes"),
+  CONSTANT(routing_stall, 0.05, 1, "share of host time laid bare by waiting for token counts"),
+  CONSTANT(link_speed, 0.5, 1.1, "speed of collectives on GPU links in a run over their speed timed alone"),
+  CONSTANT(network_speed, 0.4, 1.1, "the same between nodes"),
+  CONSTANT(network_latency, 0.5, 8, "latency between nodes in a run over that timed alone"),
+  CONSTANT(network_all_to_all_speed, 0.3, 1, "speed of an all-to-all between nodes over a ring's"),
+  CONSTANT(tensor_overlap, 0.3, 1, "share of an overlapped tensor- or context-parallel transfer that is hidden"),
+  CONSTANT(data_overlap, 0.4, 1, "the same for weights and gradients"),
+  CONSTANT(expert_overlap, 0.3, 1, "the same for routed tokens"),
+  CONSTANT(pipeline_overlap, 0.2, 1, "the same between pipeline stages"),
+  CONSTANT(stragglers, 0.001, 0.03, "slowdown from waiting for the slowest GPU, per doubling of their number"),
+};
+
+constexpr Constant<RunTuning> kMemory[] = {
+  CONSTANT(activation_size, 0.85, 1.3, "kept activations over those that the operators need"),
+  CONSTANT(working_size, 0.5, 3, "temporaries of a layer's backward pass over its largest gradients"),
+  CONSTANT(workspace_gib, 0.05, 2, "workspaces of cuBLAS and the attention kernels"),
+  CONSTANT(reserve_of_activations, 0.01, 0.5, "share of the activations that the allocator holds unused"),
+  CONSTANT(reserve_of_working, 0.02, 1.5, "the same for short-lived tensors: logits, gathered weights"),
+  CONSTANT(context_gib, 0.3, 2, "the CUDA context and loaded kernels"),
+  CONSTANT(communicator_gib, 0.1, 1.5, "NCCL's buffers for each parallel dimension"),
+};
+
+#undef CONSTANT
+// clang-format on
+
+template <class Tuning>
+std::vector<Constant<Tuning>> joined(std::initializer_list<Constants<Tuning>> groups) {
+  std::vector<Constant<Tuning>> all;
+  for (const auto group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
+}  // namespace
+
+Constants<KernelTuning> gemm_constants() { return kGemm; }
+Constants<KernelTuning> attention_constants() { return kAttention; }
+Constants<KernelTuning> expert_constants() { return kExperts; }
+Constants<KernelTuning> collective_constants() { return kCollectives; }
+Constants<RunTuning> time_constants() { return kTime; }
+Constants<RunTuning> memory_constants() { return kMemory; }
+
+template <>
+Constants<KernelTuning> all_constants() {
+  static const auto all = joined<KernelTuning>({kGemm, kAttention, kExperts, kCollectives});
+  return all;
+}
+
+template <>
+Constants<RunTuning> all_constants() {
+  static const auto all = joined<RunTuning>({kTime, kMemory});
+  return all;
+}
+
+double rounded_constant(double value) { return std::stod(fmt::format("{:.4g}", value)); }
+
+}  // namespace flopcast

@@ -1,0 +1,110 @@
+// Every constant that is fitted to measurements. Each has a physical meaning and physical bounds,
+// and a fit starts from the geometric middle of those bounds. The fitted values are in
+// data/fitted/, which `make refit` writes.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <string_view>
+
+#include "io/fields.h"
+
+namespace flopcast {
+
+/// Of one GPU architecture, pinned on timings of single operators.
+struct KernelTuning {
+  double launch_us, memory_efficiency, cache_speedup, matmul_efficiency, fp8_efficiency,
+      fp8_block_efficiency, fp4_efficiency, throttle, throttle_ms, tile_startup_depth,
+      tile_load_cost, partial_wave_cost, roofline_sharpness, cast_us, block_cast_us,
+      cast_efficiency;
+
+  double attention_launch_us, attention_efficiency, flash2_efficiency, backward_efficiency,
+      flash2_backward_efficiency, fp8_attention_speedup, softmax_depth, attention_startup_keys,
+      attention_tail, cache_write_passes, decode_launch_us, decode_efficiency, decode_tile_us,
+      unfused_passes;
+
+  double expert_launch_us, expert_efficiency, expert_fp8_efficiency, expert_fp8_block_efficiency,
+      expert_fp4_efficiency, expert_memory_efficiency, expert_tile_rows, expert_startup_depth,
+      permute_passes;
+
+  double collective_launch_us, link_efficiency, pair_efficiency, link_hop_us, fast_hop_us,
+      fast_efficiency, switch_reduction_gain, all_to_all_efficiency, all_to_all_peer_us, ramp_mib,
+      network_efficiency, network_hop_us;
+};
+
+/// Of whole training runs: what single operators cannot show.
+struct RunTuning {
+  double sustained_matmul, sustained_matmul_power_bound, sustained_fp8, sustained_attention,
+      sustained_experts, power_exponent, flash1_speed, unaligned_efficiency, pointwise_speed,
+      optimizer_speed, document_tokens;
+
+  double host_kernel_us, host_collective_us, host_expert_layer_ms, host_micro_batch_ms,
+      host_step_ms, host_pipeline_peer_us, routing_stall;
+
+  double link_speed, network_speed, network_latency, network_all_to_all_speed, tensor_overlap,
+      data_overlap, expert_overlap, pipeline_overlap, stragglers;
+
+  double activation_size, working_size, workspace_gib, reserve_of_activations, reserve_of_working,
+      context_gib, communicator_gib;
+};
+
+template <class Tuning>
+struct Constant {
+  std::string_view name;
+  double Tuning::*member;
+  Range bounds;
+  std::string_view meaning;
+};
+
+template <class Tuning>
+using Constants = std::span<const Constant<Tuning>>;
+
+// Grouped by what they are fitted on.
+Constants<KernelTuning> gemm_constants();
+Constants<KernelTuning> attention_constants();
+Constants<KernelTuning> expert_constants();
+Constants<KernelTuning> collective_constants();
+Constants<RunTuning> time_constants();
+Constants<RunTuning> memory_constants();
+
+template <class Tuning>
+Constants<Tuning> all_constants();
+template <>
+Constants<KernelTuning> all_constants();
+template <>
+Constants<RunTuning> all_constants();
+
+/// What is known before any fit.
+template <class Tuning>
+Tuning unfitted() {
+  Tuning tuning{};
+  for (const auto& constant : all_constants<Tuning>()) {
+    tuning.*constant.member = std::sqrt(constant.bounds.least * constant.bounds.most);
+  }
+  return tuning;
+}
+
+/// `tuning` with the values that `fields` names.
+template <class Tuning>
+Tuning read_tuning(const Fields& fields, Tuning tuning) {
+  for (const auto& constant : all_constants<Tuning>()) {
+    double& value = tuning.*constant.member;
+    value = fields.number(constant.name, constant.bounds, value);
+  }
+  fields.refuse_unread();
+  return tuning;
+}
+
+/// To four digits, which is more than a fit can tell.
+double rounded_constant(double value);
+
+template <class Tuning>
+Value to_value(const Tuning& tuning, Constants<Tuning> constants = all_constants<Tuning>()) {
+  Value values;
+  for (const auto& constant : constants) {
+    values.set(constant.name, rounded_constant(tuning.*constant.member));
+  }
+  return values;
+}
+
+}  // namespace flopcast

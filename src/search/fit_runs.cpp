@@ -1,0 +1,109 @@
+#include "search/fit_runs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "search/least_squares.h"
+
+namespace flopcast {
+namespace {
+
+constexpr FitOptions kCalibrating{.typical_error = 0.02, .prior_width = 0.15};
+
+// A source's runs share its cluster's quirks, so many of them say little more than a few.
+std::vector<double> source_weights(const Samples& samples) {
+  constexpr double kIndependentRuns = 8;
+  std::map<std::string, double> sizes;
+  for (const Sample* sample : samples) ++sizes[sample->run.source];
+  std::vector<double> weights;
+  weights.reserve(samples.size());
+  for (const Sample* sample : samples) {
+    weights.push_back(std::min(1.0, std::sqrt(kIndependentRuns / sizes[sample->run.source])));
+  }
+  return weights;
+}
+
+Samples timed(Samples samples) {
+  std::erase_if(samples, [](const Sample* sample) { return !sample->run.step; });
+  return samples;
+}
+
+double time_ratio(const Sample& sample, const RunTuning& tuning) {
+  return sample.estimate(tuning).step / sample.run.step.value_or(Seconds());
+}
+
+RunTuning fit_time(const Samples& samples, const RunTuning& prior, const FitOptions& options) {
+  const auto residual = [&](const RunTuning& tuning, std::size_t i) {
+    return std::log(time_ratio(*samples[i], tuning));
+  };
+  return fit(time_constants(), prior, source_weights(samples), residual, options);
+}
+
+// A run without a reading still bounds its memory: from above if it finished, else from below.
+RunTuning fit_memory(const Samples& samples, const RunTuning& prior, const FitOptions& options) {
+  const auto residual = [&](const RunTuning& tuning, std::size_t i) {
+    const Run& run = samples[i]->run;
+    const Memory memory = samples[i]->memory(tuning);
+    if (run.memory) return std::log(memory_of_kind(memory, run.memory_kind) / *run.memory);
+    const double excess = std::log(memory.needed / run.job.machine.gpu.memory);
+    return run.out_of_memory ? std::min(excess, 0.0) : std::max(excess, 0.0);
+  };
+  return fit(memory_constants(), prior, source_weights(samples), residual, options);
+}
+
+}  // namespace
+
+Sample::Sample(Run measured)
+    : run(std::move(measured)),
+      work_(block_work(run.job.workload, run.job.setting(run.job.layout))),
+      stages_(
+          stage_runs(run.job.workload, run.job.layout, run.job.framework.software.stage_split)) {}
+
+Estimate Sample::estimate(const RunTuning& tuning) const {
+  const Setting setting = run.job.setting(run.job.layout);
+  thread_local std::vector<StageTime> stage_times;
+  return compose({run.job.workload, work_, block_times(work_, setting, tuning), stages_}, setting,
+                 tuning, stage_times);
+}
+
+Memory Sample::memory(const RunTuning& tuning) const {
+  const Setting setting = run.job.setting(run.job.layout);
+  return peak_memory(stages_, work_, run.job.workload.width, Replicas(setting, tuning), setting,
+                     tuning);
+}
+
+std::vector<Sample> prepare(std::vector<Run> runs) {
+  std::vector<Sample> samples;
+  samples.reserve(runs.size());
+  for (Run& run : runs) samples.emplace_back(std::move(run));
+  return samples;
+}
+
+RunTuning fit_runs(const Samples& samples) {
+  return fit_memory(samples, fit_time(timed(samples), unfitted<RunTuning>(), {}), {});
+}
+
+Calibration calibrate(const Samples& samples, const RunTuning& prior) {
+  constexpr std::size_t kMostFolds = 10;
+  const Samples all = timed(samples);
+  const std::size_t folds = std::min(all.size(), kMostFolds);
+  Calibration result;
+  for (std::size_t fold = 0; fold < folds; ++fold) {
+    Samples seen;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (i % folds != fold) seen.push_back(all[i]);
+    }
+    const RunTuning tuning = fit_time(seen, prior, kCalibrating);
+    for (std::size_t i = fold; i < all.size(); i += folds) {
+      result.error_before += std::abs(time_ratio(*all[i], prior) - 1) / all.size();
+      result.held_out_error += std::abs(time_ratio(*all[i], tuning) - 1) / all.size();
+    }
+  }
+  result.accepted = result.held_out_error <= result.error_before;
+  result.tuning = fit_memory(samples, result.accepted ? fit_time(all, prior, kCalibrating) : prior,
+                             kCalibrating);
+  return result;
+}
+
+}  // namespace flopcast

@@ -1,0 +1,50 @@
+// Fits positive constants, within bounds and under a prior, to relative errors.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "machine/tuning.h"
+
+namespace flopcast {
+
+struct FitOptions {
+  /// Errors beyond this count in proportion, not squared, so that a few odd rows cannot steer.
+  double typical_error = 0.03;
+  /// The prior's deviation, as a share of the bounds' width in logarithms.
+  double prior_width = 0.25;
+};
+
+using Residuals = std::function<void(std::span<const double> values, std::span<double> out)>;
+
+/// Levenberg-Marquardt in the logarithms of the values, from the prior. There is one residual for
+/// each weight.
+std::vector<double> minimise(const std::vector<double>& prior, const std::vector<Range>& bounds,
+                             const std::vector<double>& weights, const Residuals& residuals,
+                             const FitOptions& options);
+
+/// Fits some of a tuning's constants. `residual(tuning, i)` is a logarithm of predicted over
+/// measured.
+template <class Tuning, class Residual>
+Tuning fit(Constants<Tuning> constants, Tuning tuning, const std::vector<double>& weights,
+           Residual residual, const FitOptions& options = {}) {
+  if (weights.empty()) return tuning;
+  std::vector<double> prior;
+  std::vector<Range> bounds;
+  for (const auto& constant : constants) {
+    prior.push_back(tuning.*constant.member);
+    bounds.push_back(constant.bounds);
+  }
+  const auto assign = [&](std::span<const double> values) {
+    for (std::size_t i = 0; i < values.size(); ++i) tuning.*constants[i].member = values[i];
+  };
+  const auto residuals = [&](std::span<const double> values, std::span<double> out) {
+    assign(values);
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = residual(tuning, i);
+  };
+  assign(minimise(prior, bounds, weights, residuals, options));
+  return tuning;
+}
+
+}  // namespace flopcast
