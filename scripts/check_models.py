@@ -31,6 +31,8 @@ COUNTED_FAMILIES = {"bert", "roberta", "gpt2", "gpt_neox", "opt", "llama", "qwen
 BERT_HEADS = ["Model", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification"]
 BERT_HEADS += ["ForQuestionAnswering", "ForMultipleChoice"]
 # Keys that transformers reads though its config classes do not declare them.
+READ_HEAD_DIM = """cohere glm4_moe granite granitemoe olmo2 olmo3 phi3 qwen2 qwen2_moe qwen3_moe
+    smollm3 starcoder2"""
 UNDECLARED = {
     "bloom": ["n_embed"],
     "cohere2": ["sliding_window_pattern"],
@@ -40,11 +42,7 @@ UNDECLARED = {
     "qwen3_5_text": ["full_attention_interval"],
     "qwen3_next": ["full_attention_interval"],
     "switch_transformers": ["encoder_sparse_step", "decoder_sparse_step"],
-    **{
-        family: ["head_dim"]
-        for family in "cohere glm4_moe granite granitemoe olmo2 olmo3 phi3 qwen2 qwen2_moe "
-        "qwen3_moe smollm3 starcoder2".split()
-    },
+    **{family: ["head_dim"] for family in READ_HEAD_DIM.split()},
 }
 FLAGS = """alibi attention_bias bias do_layer_norm_before enable_bias layer_norm_elementwise_affine
     mlp_bias multi_query new_decoder_architecture parallel_attn qk_layernorm qkv_bias router_bias
@@ -59,7 +57,9 @@ def transformers_config(config: Config) -> Any:
     keys = copy.deepcopy(config)
     family = keys.pop("model_type")
     # Kimi K2 ships DeepSeek-V3's code under its own name.
-    return transformers.AutoConfig.for_model("deepseek_v3" if family == "kimi_k2" else family, **keys)
+    return transformers.AutoConfig.for_model(
+        "deepseek_v3" if family == "kimi_k2" else family, **keys
+    )
 
 
 def instantiate(config: Config) -> Any:
@@ -143,7 +143,9 @@ def choices(rng: random.Random) -> Config:
     values |= {key: rng.randint(*span) for keys, span in ranges.items() for key in keys.split()}
     values |= {key: rng.random() < 0.5 for key in FLAGS.split()}
     values |= {key: 8 * rng.randint(1, 5) for key in ("head_dim", "d_kv", "qk_rope_head_dim")}
-    values |= {key: rng.sample(range(layers), layers // 2) for key in ("mlp_only_layers", "moe_layers")}
+    values |= {
+        key: rng.sample(range(layers), layers // 2) for key in ("mlp_only_layers", "moe_layers")
+    }
     values["linear_num_value_heads"] = rng.choice([2, 6])
     values["feed_forward_proj"] = rng.choice(["relu", "gated-gelu"])
     values["no_rope_layers"] = rng.choices([0, 1], k=layers)
@@ -205,7 +207,7 @@ def records(draws: int, files: list[Path]) -> Iterator[Config]:
                 record = {"config": config, **facts(config)}
                 if family in COUNTED_FAMILIES and record["parameters"] < 1e7:
                     record |= {"seq_len": SEQ_LEN, "flops": forward_flops(config)}
-            except Exception as error:  # transformers has many ways to reject a config.
+            except (TypeError, ValueError) as error:  # Such as a null that it cannot take.
                 print(f"{family}: a config is left out: {error!r:.110}", file=sys.stderr)
                 continue
             yield record

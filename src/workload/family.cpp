@@ -99,7 +99,7 @@ void FamilyConfig::warn_of_ignored_keys(std::vector<std::string>& warnings) cons
     warn(warnings, key.text(), fmt::format("is ignored: {} has no such setting", model_type_));
   }
   std::vector<std::string> strays = text_.keys();
-  std::erase_if(strays, [&](const std::string& key) { return reads(key); });
+  std::erase_if(strays, [&](const std::string& key) { return key.starts_with('_') || reads(key); });
   for (const auto& [key, formula] : family_["defaults"].map()) {
     if (text_.all().find(key) != nullptr || formula.is_null() || !reads(key)) continue;
     const std::string slip = closest(key, strays);

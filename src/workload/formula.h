@@ -1,5 +1,5 @@
 // The formulas of data/families, which are written and mean as in Python: whole numbers, 'text',
-// true, false, null, names, brackets, a[i], len(a), + - * // %, comparisons, in, not, and, or, and
+// true, false, null, names, brackets, a[i], len(a), + - * // %, == != < > >=, in, not, and, or, and
 // `a if b else c`. One operator is new: `a ?? b` is a, or b where a is null.
 #pragma once
 

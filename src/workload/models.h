@@ -13,7 +13,7 @@ namespace flopcast {
 /// file that gives a shape. What is assumed or left out is added to `warnings`.
 Transformer load_model(const std::string& name_or_path, std::vector<std::string>& warnings);
 
-/// From the keys of a config.json or of a shape.
+/// From the keys of a config.json or of a shape. Messages name the keys' origin.
 Transformer read_model(const Fields& keys, std::string name, std::vector<std::string>& warnings);
 
 std::vector<std::string> catalogue_models();

@@ -145,6 +145,17 @@ TEST(Config, AnUnknownArchitectureIsRefused) {
               HasSubstr("model_type is missing"));
 }
 
+TEST(Config, AMultimodalModelCountsAsItsTextPart) {
+  const std::string text = fmt::format(
+      R"("model_type": "mistral3", "vision_config": {{"hidden_size": 1024}}, "text_config": {})",
+      embedded_text("models/mistral-small-24b.json"));
+  const Edited untied("gpt2", text);
+  EXPECT_EQ(parameters(untied.model), 23'572'403'200);
+  EXPECT_THAT(untied.warnings, ElementsAre(HasSubstr("only the text model")));
+  EXPECT_EQ(parameters(Edited("gpt2", text + R"(, "tie_word_embeddings": true)").model),
+            23'572'403'200 - Count{131'072} * 5120);
+}
+
 TEST(Config, DropoutAndPartialRotaryAreRead) {
   const auto has = [](const Transformer& model, Elementwise kind) {
     return std::ranges::count(build_workload(model).all<Pointwise>(), kind, &Pointwise::kind) > 0;
