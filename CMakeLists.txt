@@ -15,6 +15,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(OpenMP REQUIRED)
@@ -24,7 +25,7 @@ include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 
 # Lowest first: a folder includes only those before it. scripts/check_layers.py reads this list.
-set(FLOPCAST_LAYERS base io machine workload cost job launch search)
+set(FLOPCAST_LAYERS base io machine workload cost job launch search api report)
 foreach(layer IN LISTS FLOPCAST_LAYERS)
   flopcast_add_layer(${layer})
 endforeach()
@@ -34,7 +35,18 @@ target_link_libraries(flopcast_base PRIVATE OpenMP::OpenMP_CXX)
 target_link_libraries(flopcast_io PRIVATE yaml-cpp)
 target_link_libraries(flopcast_search PRIVATE Eigen3::Eigen)
 
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(flopcast_cli ${cli_sources})
+target_link_libraries(flopcast_cli PRIVATE flopcast_layers CLI11::CLI11)
+set_target_properties(flopcast_cli PROPERTIES OUTPUT_NAME flopcast)
+# Parsing flags takes no time, and optimising the parser takes much.
+set_source_files_properties(src/cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+include(cmake/install.cmake)
+
 if(FLOPCAST_TESTS)
+  add_executable(refit tools/refit.cpp)
+  target_link_libraries(refit PRIVATE flopcast_layers)
   enable_testing()
   add_subdirectory(tests)
 endif()

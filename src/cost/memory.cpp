@@ -129,8 +129,9 @@ Memory peak_memory(const std::vector<StageRun>& stages, const std::vector<BlockW
   for (const Count ranks : {layout.tp, layout.cp, layout.dp, layout.pp, layout.ep})
     communicators += ranks > 1 ? 1 : 0;
   const Bytes outside = (run.context_gib + communicators * run.communicator_gib) * kGiB;
-  memory.device = memory.reserved + outside;
   memory.needed = memory.allocated + outside;
+  memory.device = std::min(memory.reserved + outside, std::max(memory.needed, setting.gpu.memory));
+  memory.reserved = std::max(memory.device - outside, memory.allocated);
   return memory;
 }
 

@@ -60,7 +60,8 @@ class Pricer {
   void operator()(const Linear& linear) {
     const double inputs = linear.split == Split::row ? part(linear.inputs) : linear.inputs;
     const double outputs = linear.split == Split::column ? part(linear.outputs) : linear.outputs;
-    const double rows = linear.split == Split::none ? layout_.stream_tokens() : layout_.tokens();
+    const double tokens = linear.split == Split::none ? layout_.stream_tokens() : layout_.tokens();
+    const double rows = linear.pooled ? layout_.micro_batch : tokens;
     // Small replicated products, such as routers, stay in 16 bits.
     const Precision precision =
         linear.split == Split::none ? unquantised(layout_.precision) : layout_.precision;

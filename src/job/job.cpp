@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "machine/catalogue.h"
+#include "workload/counts.h"
 
 namespace flopcast {
 namespace {
@@ -76,6 +77,20 @@ Count usual_global_batch(const Layout& layout) {
   return least * static_cast<Count>(std::max<std::uint64_t>(std::bit_floor(multiple), 1));
 }
 
+// The defaults that follow from the degrees of parallelism.
+void derive_defaults(Layout& layout, const Fields& settings, const Framework& framework) {
+  if (!settings.has("dp"))
+    layout.dp = std::max<Count>(layout.gpus / layout.tp / layout.pp / layout.cp, 1);
+  if (!settings.has("expert_tp")) layout.expert_tp = layout.ep > 1 ? 1 : layout.tp;
+  if (!settings.has("shard_group"))
+    layout.shard_group = layout.zero_stage > 0 ? layout.replicas() : 1;
+  if (!settings.has("sequence_parallel") && layout.tp == 1) layout.sequence_parallel = false;
+  // Every framework overlaps ZeRO-3's traffic unless it is told not to.
+  if (!settings.has("grad_overlap") && framework.defaults["grad_overlap"].is_null()) {
+    layout.grad_overlap = layout.zero_stage == 3;
+  }
+}
+
 Layout read_layout(const Fields& settings, const Workload& workload, const Gpu& gpu,
                    const Framework& framework) {
   const Count context = workload.context_length;
@@ -107,19 +122,6 @@ Layout read_layout(const Fields& settings, const Workload& workload, const Gpu& 
 
 }  // namespace
 
-void derive_defaults(Layout& layout, const Fields& settings, const Framework& framework) {
-  if (!settings.has("dp"))
-    layout.dp = std::max<Count>(layout.gpus / layout.tp / layout.pp / layout.cp, 1);
-  if (!settings.has("expert_tp")) layout.expert_tp = layout.ep > 1 ? 1 : layout.tp;
-  if (!settings.has("shard_group"))
-    layout.shard_group = layout.zero_stage > 0 ? layout.replicas() : 1;
-  if (!settings.has("sequence_parallel") && layout.tp == 1) layout.sequence_parallel = false;
-  // Every framework overlaps ZeRO-3's traffic unless it is told not to.
-  if (!settings.has("grad_overlap") && framework.defaults["grad_overlap"].is_null()) {
-    layout.grad_overlap = layout.zero_stage == 3;
-  }
-}
-
 Job read_job(Transformer model, Machine machine, Framework framework, const Fields& settings) {
   Fabric& fabric = machine.fabric;
   const Count node = settings.integer("gpus_per_node", kGpusPerNode, fabric.gpus_per_node);
@@ -130,6 +132,11 @@ Job read_job(Transformer model, Machine machine, Framework framework, const Fiel
   Workload workload = build_workload(model);
   const Layout layout = read_layout(settings, workload, machine.gpu, framework);
   return {std::move(model), std::move(workload), std::move(machine), std::move(framework), layout};
+}
+
+Seconds time_at_peak(const Job& job, const Layout& layout) {
+  const Flops step = 3.0 * layout.global_batch * count(job.workload, layout.seq_len).forward;
+  return step / (layout.gpus * job.machine.gpu.peak[layout.precision]);
 }
 
 Value layout_keys(const Job& job, const Layout& layout) {

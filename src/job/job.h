@@ -30,9 +30,9 @@ struct Job {
 /// Reads each key by itself, and leaves checking the layout as a whole to job/rules.h.
 Job read_job(Transformer model, Machine machine, Framework framework, const Fields& settings);
 
-/// Gives the keys that `settings` lacks, and whose defaults follow from the degrees of
-/// parallelism, their values: dp, expert_tp, shard_group and so on.
-void derive_defaults(Layout& layout, const Fields& settings, const Framework& framework);
+/// A step's model FLOPs at the GPUs' peak in the layout's precision: MFU is this over the step
+/// time. Model FLOPs are three times the forward pass's, without masked attention or recomputation.
+Seconds time_at_peak(const Job& job, const Layout& layout);
 
 /// Every key, in the form that read_job() takes.
 Value layout_keys(const Job& job, const Layout& layout);

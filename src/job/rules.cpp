@@ -40,19 +40,6 @@ Count common_heads(const Workload& workload) {
   return std::max<Count>(heads, 1);
 }
 
-Verdict tensor_problem(const Job& job, const Layout& layout) {
-  const std::vector<Count> possible = possible_tp(job.workload);
-  if (std::ranges::count(possible, layout.tp) > 0) return {};
-  const Count heads = common_heads(job.workload);
-  if (heads % layout.tp != 0) {
-    return problem("tp", "{} does not divide the {} attention heads of {}; use {}", layout.tp,
-                   heads, job.workload.name, nearest(possible, layout.tp));
-  }
-  return problem(
-      "tp", "{} neither divides the {} key-value heads of {} nor is a multiple of them; use {}",
-      layout.tp, job.model.kv_heads, job.workload.name, nearest(possible, layout.tp));
-}
-
 Verdict degrees_problem(const Layout& layout) {
   Count left = layout.gpus;
   for (const auto& [key, degree] :
@@ -82,6 +69,60 @@ Verdict batch_problem(const Layout& layout) {
       "{} does not divide the {} sequences of each of {} replicas; use {}, or a global batch of {}",
       layout.micro_batch, each, layout.dp, nearest(divisors(each), layout.micro_batch),
       multiples_around(layout.global_batch, layout.dp * layout.micro_batch));
+}
+
+Verdict expert_problem(const Job& job, const Layout& layout) {
+  const std::vector<Count> possible = possible_ep(job.workload);
+  if (std::ranges::count(possible, layout.ep) == 0) {
+    if (job.model.experts == 0)
+      return problem("ep", "{} needs experts, and {} has none; use 1", layout.ep,
+                     job.workload.name);
+    return problem("ep", "{} does not divide the {} experts of {}; use {}", layout.ep,
+                   job.model.experts, job.workload.name, nearest(possible, layout.ep));
+  }
+  const Count stage = layout.gpus / layout.pp;
+  if (stage % layout.ep != 0) {
+    return problem("ep", "{} does not divide the {} GPUs of a pipeline stage; use {}", layout.ep,
+                   stage, nearest(divisors(std::gcd(stage, possible.back())), layout.ep));
+  }
+  if (stage / layout.ep % layout.expert_tp == 0) return {};
+  return problem(
+      "expert_tp", "{} times ep {} does not divide the {} GPUs of a pipeline stage; use {}",
+      layout.expert_tp, layout.ep, stage, nearest(divisors(stage / layout.ep), layout.expert_tp));
+}
+
+}  // namespace
+
+std::vector<Count> possible_tp(const Workload& workload) {
+  std::vector<Count> degrees = divisors(common_heads(workload));
+  // With more ranks than key-value heads, each head is copied to several.
+  for (const Attention& attention : workload.all<Attention>()) {
+    std::erase_if(degrees, [&](Count tp) {
+      return attention.kv_heads % tp != 0 && tp % attention.kv_heads != 0;
+    });
+  }
+  return degrees;
+}
+
+std::vector<Count> possible_ep(const Workload& workload) {
+  Count common = 0;
+  for (const Experts& experts : workload.all<Experts>()) common = std::gcd(common, experts.count);
+  return divisors(std::max<Count>(common, 1));
+}
+
+Count most_chunks(const Workload& workload) { return std::ssize(workload.layers) + 2; }
+
+Verdict tensor_problem(const Job& job, const Layout& layout) {
+  const std::vector<Count> possible = possible_tp(job.workload);
+  if (std::ranges::count(possible, layout.tp) > 0) return {};
+  const Count heads = common_heads(job.workload);
+  if (heads % layout.tp != 0) {
+    return problem("tp", "{} does not divide the {} attention heads of {}; use {}", layout.tp,
+                   heads, job.workload.name, nearest(possible, layout.tp));
+  }
+  return problem(
+      "tp", "{} neither divides the {} key-value heads of {} nor is a multiple of them; use {}",
+      layout.tp, job.model.kv_heads, job.workload.name, nearest(possible, layout.tp));
 }
 
 Verdict context_problem(const Job& job, const Layout& layout) {
@@ -118,26 +159,6 @@ Verdict pipeline_problem(const Job& job, const Layout& layout) {
   return {};
 }
 
-Verdict expert_problem(const Job& job, const Layout& layout) {
-  const std::vector<Count> possible = possible_ep(job.workload);
-  if (std::ranges::count(possible, layout.ep) == 0) {
-    if (job.model.experts == 0)
-      return problem("ep", "{} needs experts, and {} has none; use 1", layout.ep,
-                     job.workload.name);
-    return problem("ep", "{} does not divide the {} experts of {}; use {}", layout.ep,
-                   job.model.experts, job.workload.name, nearest(possible, layout.ep));
-  }
-  const Count stage = layout.gpus / layout.pp;
-  if (stage % layout.ep != 0) {
-    return problem("ep", "{} does not divide the {} GPUs of a pipeline stage; use {}", layout.ep,
-                   stage, nearest(divisors(std::gcd(stage, possible.back())), layout.ep));
-  }
-  if (stage / layout.ep % layout.expert_tp == 0) return {};
-  return problem(
-      "expert_tp", "{} times ep {} does not divide the {} GPUs of a pipeline stage; use {}",
-      layout.expert_tp, layout.ep, stage, nearest(divisors(stage / layout.ep), layout.expert_tp));
-}
-
 Verdict sharding_problem(const Layout& layout) {
   if (layout.zero_stage == 0 && layout.shard_group > 1) {
     return problem("shard_group",
@@ -148,27 +169,6 @@ Verdict sharding_problem(const Layout& layout) {
   return problem("shard_group", "{} does not divide the {} replicas; use {}", layout.shard_group,
                  layout.replicas(), nearest(divisors(layout.replicas()), layout.shard_group));
 }
-
-}  // namespace
-
-std::vector<Count> possible_tp(const Workload& workload) {
-  std::vector<Count> degrees = divisors(common_heads(workload));
-  // With more ranks than key-value heads, each head is copied to several.
-  for (const Attention& attention : workload.all<Attention>()) {
-    std::erase_if(degrees, [&](Count tp) {
-      return attention.kv_heads % tp != 0 && tp % attention.kv_heads != 0;
-    });
-  }
-  return degrees;
-}
-
-std::vector<Count> possible_ep(const Workload& workload) {
-  Count common = 0;
-  for (const Experts& experts : workload.all<Experts>()) common = std::gcd(common, experts.count);
-  return divisors(std::max<Count>(common, 1));
-}
-
-Count most_chunks(const Workload& workload) { return std::ssize(workload.layers) + 2; }
 
 Verdict setting_problem(const Job& job) {
   const Layout& layout = job.layout;

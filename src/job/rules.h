@@ -19,6 +19,12 @@ std::optional<Problem> setting_problem(const Job& job);
 /// The first reason why the job cannot be laid out so.
 std::optional<Problem> layout_problem(const Job& job, const Layout& layout);
 
+// Parts of layout_problem(), for a search that fixes a few keys at a time.
+std::optional<Problem> tensor_problem(const Job& job, const Layout& layout);
+std::optional<Problem> context_problem(const Job& job, const Layout& layout);
+std::optional<Problem> pipeline_problem(const Job& job, const Layout& layout);
+std::optional<Problem> sharding_problem(const Layout& layout);
+
 /// Refuses a job with either kind of problem, naming the place that the key came from.
 void check_job(const Job& job, const Fields& settings);
 

@@ -25,7 +25,7 @@ Job RowReader::job(const Fields& row) {
   const Framework& framework = frameworks_.at(release);
 
   Transformer model = read_shape(row, "the model");
-  if (!row.has("dropout")) model.dropout = framework.dropout && !model.gated_mlp;
+  if (!model.dropout_stated) model.dropout = framework.dropout && !model.gated_mlp;
   Job job = read_job(std::move(model), machine(row), framework, row);
   check_job(job, row);
   return job;

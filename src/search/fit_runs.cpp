@@ -4,8 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "search/least_squares.h"
-
 namespace flopcast {
 namespace {
 
@@ -29,13 +27,9 @@ Samples timed(Samples samples) {
   return samples;
 }
 
-double time_ratio(const Sample& sample, const RunTuning& tuning) {
-  return sample.estimate(tuning).step / sample.run.step.value_or(Seconds());
-}
-
 RunTuning fit_time(const Samples& samples, const RunTuning& prior, const FitOptions& options) {
   const auto residual = [&](const RunTuning& tuning, std::size_t i) {
-    return std::log(time_ratio(*samples[i], tuning));
+    return std::log(samples[i]->time_ratio(tuning));
   };
   return fit(time_constants(), prior, source_weights(samples), residual, options);
 }
@@ -67,6 +61,10 @@ Estimate Sample::estimate(const RunTuning& tuning) const {
                  tuning, stage_times);
 }
 
+double Sample::time_ratio(const RunTuning& tuning) const {
+  return estimate(tuning).step / run.step.value_or(Seconds());
+}
+
 Memory Sample::memory(const RunTuning& tuning) const {
   const Setting setting = run.job.setting(run.job.layout);
   return peak_memory(stages_, work_, run.job.workload.width, Replicas(setting, tuning), setting,
@@ -85,25 +83,10 @@ RunTuning fit_runs(const Samples& samples) {
 }
 
 Calibration calibrate(const Samples& samples, const RunTuning& prior) {
-  constexpr std::size_t kMostFolds = 10;
   const Samples all = timed(samples);
-  const std::size_t folds = std::min(all.size(), kMostFolds);
-  Calibration result;
-  for (std::size_t fold = 0; fold < folds; ++fold) {
-    Samples seen;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (i % folds != fold) seen.push_back(all[i]);
-    }
-    const RunTuning tuning = fit_time(seen, prior, kCalibrating);
-    for (std::size_t i = fold; i < all.size(); i += folds) {
-      result.error_before += std::abs(time_ratio(*all[i], prior) - 1) / all.size();
-      result.held_out_error += std::abs(time_ratio(*all[i], tuning) - 1) / all.size();
-    }
-  }
-  result.accepted = result.held_out_error <= result.error_before;
-  result.tuning = fit_memory(samples, result.accepted ? fit_time(all, prior, kCalibrating) : prior,
-                             kCalibrating);
-  return result;
+  const auto refit = [&](const Samples& seen) { return fit_time(seen, prior, kCalibrating); };
+  const HeldOut time = held_out_errors(all, prior, refit, std::mem_fn(&Sample::time_ratio));
+  return {fit_memory(samples, time.improves() ? refit(all) : prior, kCalibrating), time};
 }
 
 }  // namespace flopcast

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "job/runs.h"
+#include "search/least_squares.h"
 
 namespace flopcast {
 
@@ -14,6 +15,8 @@ class Sample {
 
   [[nodiscard]] Estimate estimate(const RunTuning& tuning) const;
   [[nodiscard]] Memory memory(const RunTuning& tuning) const;
+  /// Predicted over measured, for a run that was timed.
+  [[nodiscard]] double time_ratio(const RunTuning& tuning) const;
 
   Run run;
 
@@ -31,10 +34,7 @@ RunTuning fit_runs(const Samples& samples);
 
 struct Calibration {
   RunTuning tuning{};
-  bool accepted = false;  ///< Else `tuning` has the prior's constants for time.
-  /// Mean errors in step time: of the prior, and of fits that each left the run out.
-  double error_before = 0;
-  double held_out_error = 0;
+  HeldOut time;  ///< Unless it improves, `tuning` has the prior's constants for time.
 };
 
 /// Moves the constants as far as a handful of runs warrant.

@@ -47,4 +47,32 @@ Tuning fit(Constants<Tuning> constants, Tuning tuning, const std::vector<double>
   return tuning;
 }
 
+/// Mean errors on rows that a fit did not see.
+struct HeldOut {
+  double before = 0;
+  double after = 0;
+
+  [[nodiscard]] bool improves() const { return after <= before; }
+};
+
+/// Tries `refit` on all but a few rows, for each few in turn. `ratio` is predicted over measured.
+template <class Row, class Tuning, class Refit, class Ratio>
+HeldOut held_out_errors(const std::vector<const Row*>& rows, const Tuning& prior, Refit refit,
+                        Ratio ratio) {
+  const std::size_t folds = std::min<std::size_t>(rows.size(), 10);
+  HeldOut errors;
+  for (std::size_t fold = 0; fold < folds; ++fold) {
+    std::vector<const Row*> seen;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (i % folds != fold) seen.push_back(rows[i]);
+    }
+    const Tuning tuning = refit(seen);
+    for (std::size_t i = fold; i < rows.size(); i += folds) {
+      errors.before += std::abs(ratio(*rows[i], prior) - 1) / rows.size();
+      errors.after += std::abs(ratio(*rows[i], tuning) - 1) / rows.size();
+    }
+  }
+  return errors;
+}
+
 }  // namespace flopcast

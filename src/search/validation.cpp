@@ -6,7 +6,6 @@
 #include <random>
 
 #include "base/threads.h"
-#include "workload/counts.h"
 
 namespace flopcast {
 namespace {
@@ -58,36 +57,36 @@ double median_utilisation(const Samples& samples, bool experts) {
   for (const Sample* sample : samples) {
     const Run& run = sample->run;
     if (run.step && run.has_experts() == experts)
-      found.push_back(utilisation(run.job, run.job.layout, *run.step));
+      found.push_back(time_at_peak(run.job, run.job.layout) / *run.step);
   }
   return quantile(found, 0.5);
 }
 
-// The mean over several draws of five runs.
-double calibrated_error(const Samples& runs, const RunTuning& prior) {
-  std::vector<double> errors;
+std::vector<double> calibrated_errors(const Samples& runs, const RunTuning& prior) {
+  std::vector<std::vector<double>> errors(runs.size());
   for (unsigned draw = 0; draw < kCalibrationDraws; ++draw) {
     const std::vector<std::size_t> order = shuffled(runs.size(), draw + 1);
     Samples chosen;
     for (std::size_t i = 0; i < kCalibrationRuns; ++i) chosen.push_back(runs[order[i]]);
     const RunTuning tuning = calibrate(chosen, prior).tuning;
     for (std::size_t i = kCalibrationRuns; i < runs.size(); ++i) {
-      const Sample& sample = *runs[order[i]];
-      errors.push_back(
-          std::abs(sample.estimate(tuning).step / sample.run.step.value_or(Seconds()) - 1));
+      errors[order[i]].push_back(std::abs(runs[order[i]]->time_ratio(tuning) - 1));
     }
   }
-  return mean(errors);
+  std::vector<double> means;
+  for (const std::vector<double>& each : errors) {
+    if (!each.empty()) means.push_back(mean(each));
+  }
+  return means;
 }
 
 }  // namespace
 
-Flops model_flops(const Job& job, const Layout& layout) {
-  return 3.0 * layout.global_batch * count(job.workload, layout.seq_len).forward;
-}
+Baseline::Baseline(const Samples& samples)
+    : dense_(median_utilisation(samples, false)), experts_(median_utilisation(samples, true)) {}
 
-double utilisation(const Job& job, const Layout& layout, Seconds step) {
-  return model_flops(job, layout) / (layout.gpus * job.machine.gpu.peak[layout.precision]) / step;
+Seconds Baseline::step(const Run& run) const {
+  return time_at_peak(run.job, run.job.layout) / (run.has_experts() ? experts_ : dense_);
 }
 
 RunValidation cross_validate(const std::vector<Sample>& samples, int threads) {
@@ -98,7 +97,7 @@ RunValidation cross_validate(const std::vector<Sample>& samples, int threads) {
 
   RunValidation result{.baseline = std::vector<Seconds>(samples.size())};
   for (auto& estimates : result.estimates.values) estimates.resize(samples.size());
-  std::vector<std::optional<double>> calibrated(folds.size());
+  std::vector<std::vector<double>> calibrated(folds.size());
   parallel_for(folds.size(), threads, [&](std::size_t f) {
     const Fold<Sample>& fold = folds[f];
     const RunTuning tuning = fit_runs(fold.seen);
@@ -106,20 +105,18 @@ RunValidation cross_validate(const std::vector<Sample>& samples, int threads) {
       result.estimates[fold.holdout][i] = samples[i].estimate(tuning);
     if (fold.holdout != Holdout::source) return;
 
-    const std::array usual{median_utilisation(fold.seen, false),
-                           median_utilisation(fold.seen, true)};
+    const Baseline baseline(fold.seen);
     Samples dense;
     for (const std::size_t i : fold.unseen) {
       const Run& run = samples[i].run;
-      result.baseline[i] =
-          Seconds(utilisation(run.job, run.job.layout, Seconds(usual[run.has_experts()])));
+      result.baseline[i] = baseline.step(run);
       if (run.step && !run.has_experts()) dense.push_back(&samples[i]);
     }
-    if (dense.size() > kCalibrationRuns) calibrated[f] = calibrated_error(dense, tuning);
+    if (dense.size() > kCalibrationRuns) calibrated[f] = calibrated_errors(dense, tuning);
   });
   for (std::size_t f = 0; f < folds.size(); ++f) {
-    if (const auto error = calibrated[f])
-      result.calibrated[samples[folds[f].unseen.front()].run.source] = *error;
+    if (calibrated[f].empty()) continue;
+    result.calibrated[samples[folds[f].unseen.front()].run.source] = calibrated[f];
   }
   return result;
 }

@@ -14,13 +14,25 @@ namespace flopcast {
 enum class Holdout { rows, source, gpu };
 constexpr auto names(Holdout) { return spelt("rows", "source", "gpu"); }
 
+/// A prediction with no mechanism: every dense run reaches the same share of peak, as does every
+/// run with experts.
+class Baseline {
+ public:
+  explicit Baseline(const Samples& samples);
+  [[nodiscard]] Seconds step(const Run& run) const;
+
+ private:
+  double dense_;
+  double experts_;
+};
+
 struct RunValidation {
   /// For each sample.
   PerName<Holdout, std::vector<Estimate>> estimates;
-  /// The step time at the one utilisation that suits the other sources best.
+  /// From the other sources.
   std::vector<Seconds> baseline;
-  /// By source: the mean error on its other dense runs after calibrating on five.
-  std::map<std::string, double> calibrated;
+  /// By source: the error on each dense run, over draws of five others to calibrate on.
+  std::map<std::string, std::vector<double>> calibrated;
 };
 
 RunValidation cross_validate(const std::vector<Sample>& samples, int threads);
@@ -29,10 +41,5 @@ RunValidation cross_validate(const std::vector<Sample>& samples, int threads);
 PerName<Holdout, std::vector<Seconds>> cross_validate(TableKind kind,
                                                       const OperatorMeasurements& measurements,
                                                       int threads);
-
-/// Model FLOPs: three times the forward pass's, without masked attention or recomputation.
-Flops model_flops(const Job& job, const Layout& layout);
-/// Those over the GPUs' peak in the layout's precision.
-double utilisation(const Job& job, const Layout& layout, Seconds step);
 
 }  // namespace flopcast

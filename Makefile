@@ -1,0 +1,45 @@
+BUILD ?= build
+JOBS ?= $(shell nproc)
+# Debian's, which has the packages that packages.txt names.
+PYTHON ?= /usr/bin/python3
+
+configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+build = cmake --build $(BUILD) -j $(JOBS)
+
+.PHONY: all run test lint refit snapshot with-tests clean
+
+## The program, at build/flopcast, and the library.
+all:
+	@scripts/install_packages.sh build
+	@$(configure) >/dev/null
+	@$(build) --target flopcast_cli flopcast
+
+run: all
+	$(BUILD)/flopcast plan llama-3-70b --gpu h100-sxm-80gb --gpus 512 --tokens 15T --price 2.5 \
+	  --html $(BUILD)/plan.html
+
+with-tests:
+	@scripts/install_packages.sh build test
+	@$(configure) -DFLOPCAST_TESTS=ON >/dev/null
+	@$(build)
+
+test: with-tests
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
+
+lint: with-tests
+	@scripts/install_packages.sh lint
+	scripts/lint.sh $(BUILD)
+
+## Fits every constant anew, after a change to the cost model or to the measurements.
+refit: with-tests
+	$(BUILD)/refit kernels
+	@$(build) --target refit
+	$(BUILD)/refit runs
+	@$(MAKE) --no-print-directory snapshot
+
+## Accepts today's predictions as those that the tests compare with.
+snapshot: with-tests
+	UPDATE_SNAPSHOT=1 $(BUILD)/tests/flopcast_tests --gtest_filter='Snapshot.*'
+
+clean:
+	rm -rf $(BUILD)

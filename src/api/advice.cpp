@@ -1,0 +1,135 @@
+#include "api/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "job/rules.h"
+#include "machine/catalogue.h"
+
+namespace flopcast::api {
+namespace {
+
+constexpr PerName<TimePart, const char*> kSpentOn{
+    {"matrix products", "attention", "expert products", "pointwise kernels", "recomputation",
+     "tensor-parallel traffic", "context-parallel traffic", "expert traffic", "pipeline transfers",
+     "the pipeline bubble", "data-parallel traffic", "the optimiser", "waiting for the host",
+     "stragglers"}};
+
+std::string degrees(const Layout& layout) {
+  std::string text = fmt::format("tp {}, pp {}, dp {}", layout.tp, layout.pp, layout.dp);
+  if (layout.cp > 1) text += fmt::format(", cp {}", layout.cp);
+  if (layout.ep > 1) text += fmt::format(", ep {}", layout.ep);
+  return text;
+}
+
+std::string compare(const Candidate& winner, const Candidate& rival, double tie) {
+  const double slower = rival.per_sequence() / winner.per_sequence() - 1;
+  if (slower <= tie) return fmt::format("{} ties with it.", degrees(rival.layout));
+  TimeBreakdown extra;
+  extra.add(rival.estimate.time, 1.0 * winner.layout.global_batch / rival.layout.global_batch);
+  extra.add(winner.estimate.time, -1);
+  const auto worst = std::ranges::max_element(extra.values);
+  return fmt::format("The best with {} is {:.0f}% slower: it spends {:.3g} s more on {}.",
+                     degrees(rival.layout), 100 * slower, worst->value,
+                     kSpentOn.values[worst - extra.values.begin()]);
+}
+
+// The first of a series of changes with which a layout fits.
+template <class Change>
+std::optional<Job> first_that_fits(Job job, const Space& space, Change change) {
+  constexpr int kMostChanges = 12;
+  for (int i = 0; i < kMostChanges && change(job); ++i) {
+    if (any_layout_fits(job, space)) return job;
+  }
+  return {};
+}
+
+std::vector<std::string> larger_gpus_that_fit(const Job& job, const Space& space) {
+  std::vector<std::string> found;
+  for (const std::string& name : catalogue_machines()) {
+    Job moved = job;
+    moved.machine = catalogue_machine(name);
+    const bool is_larger = moved.machine.gpu.memory > job.machine.gpu.memory + kGiB;
+    if (is_larger && !setting_problem(moved) && any_layout_fits(moved, space))
+      found.push_back(name);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> why_the_winner_wins(const Ranking& ranking, double tie) {
+  if (ranking.best.empty()) return {};
+  const Candidate& winner = ranking.best.front();
+  Seconds useful;
+  for (const TimePart part :
+       {TimePart::matmul, TimePart::attention, TimePart::experts, TimePart::pointwise}) {
+    useful += winner.estimate.time[part];
+  }
+  const auto& parts = winner.estimate.time.values;
+  const auto loss =
+      std::max_element(parts.begin() + static_cast<int>(TimePart::recompute), parts.end());
+  std::vector<std::string> lines{
+      fmt::format("With {}, the model's own kernels fill {:.0f}% of the step; the largest loss is "
+                  "{:.0f}% to {}.",
+                  degrees(winner.layout), 100 * (useful / winner.estimate.step),
+                  100 * (*loss / winner.estimate.step), kSpentOn.values[loss - parts.begin()])};
+
+  // The best rival that goes the other way, for each choice that matters.
+  const Layout& won = winner.layout;
+  const std::function<bool(const Layout&)> kinds[] = {
+      [&](const Layout& other) { return other.tp < won.tp; },
+      [&](const Layout& other) { return other.tp > won.tp; },
+      [&](const Layout& other) { return (other.pp > 1) != (won.pp > 1); },
+      [&](const Layout& other) { return other.ep != won.ep; }};
+  for (const auto& differs : kinds) {
+    const auto rival = std::ranges::find_if(ranking.strategies, differs, &Candidate::layout);
+    if (rival == ranking.strategies.end()) continue;
+    const std::string line = compare(winner, *rival, tie);
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  }
+  return lines;
+}
+
+std::vector<std::string> what_would_fit(const Job& job, const Space& space,
+                                        const Ranking& ranking) {
+  std::vector<std::string> lines;
+  if (ranking.smallest) {
+    lines.push_back(fmt::format(
+        "The smallest layout ({}) needs {:.1f} GiB a GPU, and {} has {:.1f} GiB.",
+        degrees(ranking.smallest->layout), ranking.smallest->estimate.memory.needed / kGiB,
+        job.machine.name, job.machine.gpu.memory / kGiB));
+  }
+  if (!space.pinned.empty() && any_layout_fits(job, {.least_batch = space.least_batch})) {
+    lines.push_back(
+        fmt::format("It fits if {} is left to the search.",
+                    listed(std::vector(space.pinned.begin(), space.pinned.end()), "and")));
+  }
+  const auto more_gpus = [](Job& changed) {
+    changed.layout.gpus *= 2;
+    changed.layout.global_batch = std::max(changed.layout.global_batch, changed.layout.gpus / 8);
+    return changed.layout.gpus <= 1 << 16;
+  };
+  if (const auto fitting = first_that_fits(job, space, more_gpus)) {
+    const Layout& layout = fitting->layout;
+    const bool same_batch = layout.global_batch == job.layout.global_batch;
+    lines.push_back(
+        fmt::format("It fits with --gpus {}{}.", layout.gpus,
+                    same_batch ? "" : fmt::format(" --global-batch {}", layout.global_batch)));
+  }
+  const auto shorter = [](Job& changed) { return (changed.layout.seq_len /= 2) >= 512; };
+  if (const auto fitting = first_that_fits(job, space, shorter)) {
+    lines.push_back(fmt::format("It fits with --seq-len {}.", fitting->layout.seq_len));
+  }
+  if (const std::vector<std::string> gpus = larger_gpus_that_fit(job, space); !gpus.empty()) {
+    lines.push_back(fmt::format("It fits on as many of {}.", listed(gpus)));
+  }
+  if (lines.size() < 2)
+    lines.emplace_back(
+        "No single change of GPU, GPU count or length makes it fit; try another --framework.");
+  return lines;
+}
+
+}  // namespace flopcast::api

@@ -1,0 +1,18 @@
+// A search's outcome, in sentences.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "search/ranking.h"
+
+namespace flopcast::api {
+
+/// Sets the winner against the best layouts of other kinds. `tie` is the share of time within
+/// which two layouts count as equal.
+std::vector<std::string> why_the_winner_wins(const Ranking& ranking, double tie);
+
+/// For a search in which nothing fits: each single change with which something would.
+std::vector<std::string> what_would_fit(const Job& job, const Space& space, const Ranking& ranking);
+
+}  // namespace flopcast::api

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/fields.h"
+
+namespace flopcast {
+
+/// What a command returns.
+struct Answer {
+  std::string kind;  ///< Tells report/ how to show it: "plan", "predict_runs" and so on.
+  Value document;    ///< What --json prints. Its keys are promised for good.
+  Value pictures;    ///< What only charts and traces need. Nothing here is promised.
+  std::vector<std::string> warnings;
+};
+
+/// The request's `threads`; 0 for one on each core.
+inline int threads_of(const Fields& request) {
+  return static_cast<int>(request.integer("threads", {1, 1 << 16}, 0));
+}
+
+/// Each value under its enumerator's name, in the given unit.
+template <NamedEnum Enum, class Unit>
+Value to_value(const PerName<Enum, Unit>& parts, Unit unit) {
+  Value map;
+  for (std::size_t i = 0; i < parts.values.size(); ++i)
+    map.set(names(Enum{})[i], parts.values[i] / unit);
+  return map;
+}
+
+}  // namespace flopcast

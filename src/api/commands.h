@@ -1,0 +1,17 @@
+// One function for each command. A request's keys are the command's flags, with underscores; a key
+// that the command does not know is refused.
+#pragma once
+
+#include "api/answer.h"
+
+namespace flopcast::api {
+
+Answer plan(const Fields& request);
+Answer predict(const Fields& request);
+Answer inspect(const Fields& request);
+Answer validate(const Fields& request);
+Answer calibrate(const Fields& request);
+Answer machine_list(const Fields& request);
+Answer machine_show(const Fields& request);
+
+}  // namespace flopcast::api

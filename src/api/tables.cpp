@@ -1,0 +1,43 @@
+#include "api/tables.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "machine/catalogue.h"
+
+namespace flopcast::api {
+
+RowReader row_reader(const Fields& request) {
+  return request.has("gpu") ? RowReader(load_machine(request)) : RowReader();
+}
+
+void warn_of_unread_columns(const Table& table, std::vector<std::string>& warnings) {
+  std::set<std::string> asked;
+  for (const Fields& row : table.rows) {
+    for (std::string& key : row.asked()) asked.insert(std::move(key));
+  }
+  for (const std::string& column : table.columns) {
+    if (asked.contains(column) || is_commentary(column)) continue;
+    const std::string near = closest(column, {asked.begin(), asked.end()});
+    warnings.push_back(fmt::format("{}: the column {} is unknown and is not used{}", table.origin,
+                                   in_quotes(column),
+                                   near.empty() ? "" : "; did you mean " + near + "?"));
+  }
+}
+
+std::vector<Run> measured_runs(const Table& table, RowReader& reader) {
+  std::vector<Run> runs = read_runs(table, reader);
+  std::erase_if(runs,
+                [](const Run& run) { return !run.step && !run.memory && !run.out_of_memory; });
+  if (runs.empty()) {
+    refuse(
+        "{}: no unflagged row holds a measurement; add a column step_time_s, peak_memory_gib or "
+        "oom",
+        table.origin);
+  }
+  return runs;
+}
+
+}  // namespace flopcast::api

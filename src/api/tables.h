@@ -1,0 +1,18 @@
+// What the commands that read a user's table share.
+#pragma once
+
+#include "api/answer.h"
+#include "job/operator_rows.h"
+
+namespace flopcast::api {
+
+/// The request's `gpu`, if it has one, stands in for that of every row.
+RowReader row_reader(const Fields& request);
+
+/// Call once the rows are read: a column that nothing asked for may be a misspelt setting.
+void warn_of_unread_columns(const Table& table, std::vector<std::string>& warnings);
+
+/// The rows that are not flagged; refuses a table in which none holds a measurement.
+std::vector<Run> measured_runs(const Table& table, RowReader& reader);
+
+}  // namespace flopcast::api

@@ -1,0 +1,20 @@
+#include "api/commands.h"
+#include "cli/command.h"
+
+namespace flopcast::cli {
+namespace {
+
+const Registered kCalibrate({
+    .name = "calibrate",
+    .position = 50,
+    .summary = "Fit a machine to a handful of your own runs",
+    .example = "flopcast calibrate examples/runs.csv --out my-cluster.yaml",
+    .argument = {"file", "FILE", "A CSV table of measured runs or operators"},
+    .flags = {{"out", "FILE", "The machine file to write, for --gpu to name"},
+              {"gpu", "GPU", "The machine to start from, in place of the rows' own"}},
+    .has_page = true,
+    .answer = api::calibrate,
+});
+
+}  // namespace
+}  // namespace flopcast::cli

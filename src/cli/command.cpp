@@ -1,0 +1,59 @@
+#include "cli/command.h"
+
+#include <algorithm>
+
+namespace flopcast::cli {
+namespace {
+
+std::vector<Command>& registry() {
+  static std::vector<Command> all;
+  return all;
+}
+
+}  // namespace
+
+constinit const char* const kModelHelp =
+    "A catalogue name, a Hugging Face config.json, or a folder that holds one";
+constinit const char* const kGpuHelp = "A name from `flopcast machine list`, or a machine file";
+
+Registered::Registered(Command command) { registry().push_back(std::move(command)); }
+
+std::vector<Command> commands() {
+  std::vector<Command> all = registry();
+  std::ranges::sort(all, {}, &Command::position);
+  return all;
+}
+
+std::vector<Flag> layout_flags() {
+  return {{"tp", "N", "Tensor parallelism"},
+          {"pp", "N", "Pipeline stages"},
+          {"dp", "N", "Data parallelism: gpus / (tp × pp × cp)"},
+          {"cp", "N", "Context parallelism"},
+          {"ep", "N", "Expert parallelism"},
+          {"virtual-stages", "N", "Chunks of layers on each pipeline stage"},
+          {"zero-stage", "0-3", "What data parallelism shards; 3 is FSDP"},
+          {"sequence-parallel", "0|1", "Shard the activations between tensor-parallel regions"},
+          {"recompute", "KIND", "none, selective or full"},
+          {"flash-attention", "0|1", "Fused attention"},
+          {"micro-batch", "N", "Sequences in one pass of one replica"},
+          {"global-batch", "N", "Sequences in one step; plan also takes a range, as 512:2048"},
+          {"seq-len", "N", "Tokens in a sequence"},
+          {"precision", "TYPE", "fp32, tf32, fp16, bf16, fp8, fp8_block or fp4"},
+          {"framework", "NAME", "megatron, torchtitan, deepspeed, fsdp or nanotron"},
+          {"gpus-per-node", "N", "GPUs in a node"},
+          {"internode-gbit-per-node", "GBIT", "Each node's network, in Gbit/s"},
+          {"layout", "FILE", "A layout as JSON, as --json prints it; flags override it"}};
+}
+
+std::vector<Flag> job_flags(const std::vector<Flag>& more) {
+  std::vector<Flag> flags{
+      {"gpu", "GPU", kGpuHelp},
+      {"gpus", "N", "How many"},
+      {"tokens", "N", "Tokens to train on, as 15e12 or 15T: gives days and kWh"},
+      {"steps", "N", "Steps to train for, in place of --tokens"},
+      {"price", "DOLLARS", "The price of one GPU for an hour"}};
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+}  // namespace flopcast::cli

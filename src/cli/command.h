@@ -1,0 +1,48 @@
+// A command is data: its flags, and the function of api/ that answers it. Each has a file here
+// that defines one Registered object; main.cpp does the parsing and the printing for all.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "api/answer.h"
+
+namespace flopcast::cli {
+
+/// `--micro-batch N` becomes the request's key `micro_batch`. A flag without a `value` is a plain
+/// switch, and becomes true.
+struct Flag {
+  std::string name;
+  std::string value;  ///< What help calls it.
+  std::string help;
+};
+
+struct Command {
+  std::string name;  ///< "plan", or "machine list" in the group "machine".
+  int position = 0;  ///< In the list of commands.
+  std::string summary;
+  std::string example;
+  Flag argument;  ///< The one without a flag, if its name is not empty.
+  bool argument_is_optional = false;
+  std::vector<Flag> flags;
+  bool takes_layout = false;  ///< Has the layout's flags, --set and --layout.
+  bool has_page = false;      ///< --html
+  bool has_trace = false;     ///< --trace
+  Answer (*answer)(const Fields& request) = nullptr;
+};
+
+struct Registered {
+  explicit Registered(Command command);
+};
+
+std::vector<Command> commands();
+
+extern const char* const kModelHelp;
+extern const char* const kGpuHelp;
+
+std::vector<Flag> layout_flags();
+
+/// Those of `plan` and `predict` that are no part of a layout.
+std::vector<Flag> job_flags(const std::vector<Flag>& more);
+
+}  // namespace flopcast::cli

@@ -1,0 +1,25 @@
+#include "api/commands.h"
+#include "cli/command.h"
+
+namespace flopcast::cli {
+namespace {
+
+const Registered kList({
+    .name = "machine list",
+    .position = 60,
+    .summary = "List the catalogue of machines",
+    .example = "flopcast machine list",
+    .answer = api::machine_list,
+});
+
+const Registered kShow({
+    .name = "machine show",
+    .position = 61,
+    .summary = "Print a machine, as a file that can be edited and used",
+    .example = "flopcast machine show h100-sxm-80gb > my-machine.yaml",
+    .argument = {"gpu", "GPU", kGpuHelp},
+    .answer = api::machine_show,
+});
+
+}  // namespace
+}  // namespace flopcast::cli

@@ -1,0 +1,181 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <list>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "io/files.h"
+#include "io/json.h"
+#include "report/report.h"
+
+namespace flopcast::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadInput = 2;
+
+std::string key_of(std::string name) {
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+// A command, and what the command line gives it.
+class Invocation {
+ public:
+  Invocation(Command command, CLI::App& parent, const std::string& name)
+      : command_(std::move(command)), app_(parent.add_subcommand(name, command_.summary)) {
+    app_->footer("Example:\n  " + command_.example);
+    app_->allow_extras();
+    if (!command_.argument.name.empty()) {
+      add(command_.argument.value, command_.argument)
+          ->type_name("")
+          ->required(!command_.argument_is_optional);
+    }
+    for (const Flag& flag : command_.flags) add("--" + flag.name, flag);
+    if (command_.takes_layout) {
+      for (const Flag& flag : layout_flags()) add("--" + flag.name, flag)->group("Layout");
+      app_->add_option("--set", sets_, "Any key of a layout; see docs/planning.md")
+          ->type_name("KEY=VALUE")
+          ->allow_extra_args(false)
+          ->group("Layout");
+    }
+    app_->add_flag("--json", json_, "Print one JSON document")->group("Output");
+    if (command_.has_page)
+      app_->add_option("--html", page_, "Write a page with charts")
+          ->type_name("FILE")
+          ->group("Output");
+    if (command_.has_trace)
+      app_->add_option("--trace", trace_, "Write one step for Perfetto")
+          ->type_name("FILE")
+          ->group("Output");
+    add("--threads", {"threads", "N", "Use at most so many threads"});
+  }
+
+  [[nodiscard]] bool is_chosen() const { return app_->parsed(); }
+
+  void run() const {
+    refuse_extras();
+    const Answer answer = command_.answer(request());
+    for (const std::string& warning : answer.warnings) fmt::print(stderr, "warning: {}\n", warning);
+    if (!page_.empty()) write_text(page_, to_html(answer));
+    if (!trace_.empty()) write_text(trace_, to_trace(answer));
+    fmt::print("{}", json_ ? to_json(answer.document) : to_text(answer));
+    if (std::fflush(stdout) != 0) throw std::runtime_error("the output could not be written");
+    for (const std::string& path : {page_, trace_}) {
+      if (!path.empty()) fmt::print(stderr, "wrote {}\n", path);
+    }
+  }
+
+ private:
+  CLI::Option* add(const std::string& spelling, const Flag& flag) {
+    const std::string key = key_of(flag.name);
+    if (flag.value.empty())
+      return app_->add_flag_callback(
+          spelling, [this, key] { given_.set(key, true); }, flag.help);
+    const auto take = [this, key](const std::string& text) { given_.set(key, text); };
+    return app_->add_option_function<std::string>(spelling, take, flag.help)->type_name(flag.value);
+  }
+
+  void refuse_extras() const {
+    if (app_->remaining().empty()) return;
+    const std::string extra = app_->remaining().front();
+    std::vector<std::string> known;
+    for (const CLI::Option* option : app_->get_options()) {
+      if (option->nonpositional()) known.push_back(option->get_name());
+    }
+    const std::string near =
+        extra.starts_with('-') ? closest(extra.substr(0, extra.find('=')), known) : "";
+    refuse("{} does not take {}; {}", command_.name, in_quotes(extra),
+           near.empty() ? fmt::format("see `flopcast {} --help`", command_.name)
+                        : fmt::format("did you mean {}?", near));
+  }
+
+  [[nodiscard]] Fields request() const {
+    Fields request(given_);
+    Value keys;
+    for (const std::string& pair : sets_) {
+      const std::size_t equals = pair.find('=');
+      if (equals == std::string::npos)
+        refuse("--set {} has no value; write KEY=VALUE", in_quotes(pair));
+      const std::string key = key_of(lowercase(trimmed(pair.substr(0, equals))));
+      if (given_.find(key) != nullptr || keys.find(key) != nullptr)
+        refuse("--set: {} is given twice; keep one", key);
+      keys.set(key, pair.substr(equals + 1));
+    }
+    request.fall_back_on(Fields(keys, "--set"));
+    return request;
+  }
+
+  Command command_;
+  CLI::App* app_;
+  Value given_;
+  std::vector<std::string> sets_;
+  bool json_ = false;
+  std::string page_;
+  std::string trace_;
+};
+
+// The parser of the commands whose names start with `group`; its summary lists them.
+CLI::App& group_of(CLI::App& app, const std::string& group) {
+  std::vector<std::string> members;
+  std::string example;
+  for (const Command& command : commands()) {
+    if (!command.name.starts_with(group + " ")) continue;
+    members.push_back(command.name.substr(group.size() + 1));
+    if (example.empty()) example = command.example;
+  }
+  const auto found = app.get_subcommands([&](CLI::App* sub) { return sub->get_name() == group; });
+  if (!found.empty()) return *found.front();
+  return *app.add_subcommand(group, "With " + listed(members))->footer("Example:\n  " + example);
+}
+
+[[noreturn]] void refuse_unknown_command(const CLI::App& app) {
+  const CLI::App& level = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  std::vector<std::string> known;
+  for (const CLI::App* command : level.get_subcommands({})) known.push_back(command->get_name());
+  const std::vector<std::string> words = app.remaining(true);
+  if (words.empty()) refuse("name a command: {}; see --help", listed(known));
+  refuse("{} is not a command; {}", in_quotes(words.front()), suggestion(words.front(), known));
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Predicts what an accelerator workload will cost.", "flopcast");
+  app.set_version_flag("--version", "flopcast " FLOPCAST_VERSION);
+  app.footer("Example:\n  " + commands().front().example);
+  app.get_formatter()->column_width(34);
+  app.allow_extras()->require_subcommand(0, 1);
+  std::list<Invocation> invocations;
+  for (const Command& command : commands()) {
+    const std::size_t space = command.name.find(' ');
+    CLI::App& parent =
+        space == std::string::npos ? app : group_of(app, command.name.substr(0, space));
+    invocations.emplace_back(command, parent, command.name.substr(space + 1));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    refuse("{}; see --help", error.what());
+  }
+  const auto chosen = std::ranges::find_if(invocations, &Invocation::is_chosen);
+  if (chosen == invocations.end()) refuse_unknown_command(app);
+  if (!app.remaining().empty())
+    refuse("{} stands before the command; put it after", in_quotes(app.remaining().front()));
+  chosen->run();
+  return 0;
+}
+
+}  // namespace
+}  // namespace flopcast::cli
+
+int main(int argc, char** argv) {
+  try {
+    return flopcast::cli::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    const bool is_input = dynamic_cast<const flopcast::InputError*>(&error) != nullptr;
+    return is_input ? flopcast::cli::kBadInput : flopcast::cli::kFailure;
+  }
+}

@@ -1,0 +1,276 @@
+// The loops are nested by cost. Blocks are priced once for each choice inside a layer, stages are
+// cut once for each pipeline, and only compose() runs for every layout.
+#include "search/layouts.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "job/rules.h"
+#include "launch/limits.h"
+
+namespace flopcast {
+namespace {
+
+// Replaces each layout by one for each value that a key can take in it.
+class Expander {
+ public:
+  Expander(const Job& job, const Space& space, std::vector<Layout> start)
+      : job_(job), space_(space), layouts_(std::move(start)) {}
+
+  /// `values` lists the distinct choices. A pinned value must be `allowed` instead.
+  template <class T, class Values, class Allowed>
+  Expander& choose(const char* key, T Layout::*member, Values values, Allowed allowed) {
+    const bool pinned = space_.pinned.contains(key);
+    std::vector<Layout> expanded;
+    for (Layout layout : layouts_) {
+      for (const T value : pinned ? std::vector<T>{job_.layout.*member} : values(layout)) {
+        layout.*member = value;
+        if (allowed(layout)) expanded.push_back(layout);
+      }
+    }
+    layouts_ = std::move(expanded);
+    return *this;
+  }
+
+  template <class T, class Values>
+  Expander& choose(const char* key, T Layout::*member, Values values) {
+    return choose(key, member, values, [](const Layout&) { return true; });
+  }
+
+  std::vector<Layout> done() { return std::move(layouts_); }
+
+ private:
+  const Job& job_;
+  const Space& space_;
+  std::vector<Layout> layouts_;
+};
+
+template <class T>
+std::vector<T> only_if(bool applies, std::vector<T> choices, T idle) {
+  return applies ? choices : std::vector<T>{idle};
+}
+
+// A sequence is not cut into pieces too short to fill the tiles of a product.
+std::vector<Count> useful_context_degrees(const Job& job, const Layout& layout) {
+  constexpr Count kShortestPiece = 512;
+  std::vector<Count> degrees =
+      divisors(job.framework.launches.cp_comms.empty() ? 1 : layout.gpus / layout.tp);
+  std::erase_if(degrees, [&](Count cp) { return cp > 1 && layout.seq_len / cp < kShortestPiece; });
+  return degrees;
+}
+
+// Everything that changes what a block costs.
+std::vector<Layout> block_choices(const Job& job, const Space& space, const Layout& slice) {
+  const Launches& launches = job.framework.launches;
+  const bool has_experts = job.model.experts > 0;
+  const Count batch = job.layout.global_batch;
+  return Expander(job, space, {slice})
+      .choose("micro_batch", &Layout::micro_batch,
+              [&](const Layout&) {
+                std::vector<Count> sizes = divisors(batch);
+                if (space.least_batch > 0)
+                  sizes = divisors(static_cast<Count>(std::bit_floor<std::uint64_t>(batch)));
+                return sizes;
+              })
+      .choose("sequence_parallel", &Layout::sequence_parallel,
+              [](const Layout& l) {
+                return only_if(l.tp > 1, {false, true}, false);
+              })
+      .choose(
+          "cp_comm", &Layout::cp_comm,
+          [&](const Layout& l) { return only_if(l.cp > 1, launches.cp_comms, l.cp_comm); },
+          [&](const Layout& l) { return !context_problem(job, l); })
+      .choose("recompute", &Layout::recompute,
+              [](const Layout&) {
+                return std::vector{Recompute::none, Recompute::selective, Recompute::full};
+              })
+      .choose("selective_kind", &Layout::selective_kind,
+              [&](const Layout& l) {
+                std::vector<SelectiveKind> kinds = launches.selective_kinds;
+                // Flash attention keeps no scores, and only expert layers can redo their
+                // activations.
+                if (l.flash_attention && !space.pinned.contains("recompute"))
+                  std::erase(kinds, SelectiveKind::attention);
+                if (!has_experts) std::erase(kinds, SelectiveKind::activations);
+                return only_if(l.recompute == Recompute::selective, kinds, l.selective_kind);
+              })
+      .done();
+}
+
+// More chunks cost transfers, so of those with equally many layers only the fewest are of use.
+std::vector<Count> useful_virtual_stages(const Job& job, const Layout& layout) {
+  if (layout.pp == 1 || !job.framework.launches.interleaves) return {1};
+  const Count units = std::ssize(job.workload.layers) + (layout.embedding_as_layer ? 2 : 0);
+  std::vector<Count> counts{1};
+  for (Count chunks = 2; layout.pp * chunks <= units; ++chunks) {
+    const auto size = [&](Count n) { return ceil_div(units, layout.pp * n); };
+    if (size(chunks) < size(counts.back())) counts.push_back(chunks);
+  }
+  return counts;
+}
+
+// Everything that changes how blocks are spread over stages.
+std::vector<Layout> pipeline_choices(const Job& job, const Space& space, const Layout& slice) {
+  return Expander(job, space, {slice})
+      .choose(
+          "pp", &Layout::pp, [](const Layout& l) { return divisors(l.gpus / l.tp / l.cp); },
+          [&](Layout& l) {
+            l.dp = l.gpus / l.tp / l.cp / l.pp;
+            return l.gpus % (l.tp * l.cp * l.pp) == 0 &&
+                   l.gpus % (l.pp * l.ep * l.expert_tp) == 0 &&
+                   l.pp <= std::ssize(job.workload.layers) &&
+                   (!space.pinned.contains("dp") || l.dp == job.layout.dp);
+          })
+      .choose("embedding_as_layer", &Layout::embedding_as_layer,
+              [](const Layout& l) {
+                return only_if(l.pp > 1, {false, true}, l.embedding_as_layer);
+              })
+      .choose(
+          "virtual_stages", &Layout::virtual_stages,
+          [&](const Layout& l) { return useful_virtual_stages(job, l); },
+          [&](const Layout& l) { return !pipeline_problem(job, l); })
+      .done();
+}
+
+// The state is sharded over all replicas, or over those in 1, 4, 16, ... domains of GPU links.
+std::vector<Count> useful_shard_groups(const Job& job, const Layout& layout) {
+  const auto& hybrid = job.framework.launches.hybrid_zero_stages;
+  if (layout.zero_stage == 0) return {1};
+  std::vector<Count> groups{layout.replicas()};
+  if (std::ranges::count(hybrid, layout.zero_stage) == 0) return groups;
+  for (Count span = job.machine.fabric.tiers[0].gpus; span < layout.replicas() * layout.tp;
+       span *= 4) {
+    const Count group = std::gcd(layout.replicas(), std::max<Count>(span / layout.tp, 1));
+    if (group > 1 && group != groups.back()) groups.push_back(group);
+  }
+  return groups;
+}
+
+// Everything else.
+std::vector<Layout> step_choices(const Job& job, const Space& space, const Layout& pipeline) {
+  const Launches& launches = job.framework.launches;
+  return Expander(job, space, {pipeline})
+      .choose("schedule", &Layout::schedule,
+              [&](const Layout& l) {
+                return only_if(l.pp > 1, launches.schedules, Schedule::one_f_one_b);
+              })
+      .choose("zero_stage", &Layout::zero_stage,
+              [&](const Layout& l) {
+                // With one replica there is nothing to shard.
+                const std::vector<Count>& stages =
+                    l.pp > 1 ? launches.pipeline_zero_stages : launches.zero_stages;
+                const bool is_usual = std::ranges::count(stages, l.zero_stage) > 0;
+                return only_if(l.replicas() > 1 || !is_usual, stages, l.zero_stage);
+              })
+      .choose(
+          "shard_group", &Layout::shard_group,
+          [&](const Layout& l) { return useful_shard_groups(job, l); },
+          [](const Layout& l) { return !sharding_problem(l); })
+      .done();
+}
+
+// The largest global batch that suits the layout, since time per sequence falls as it grows; or 0.
+Count batch_for(const Layout& layout, Count most, const Space& space) {
+  const Count group = layout.virtual_stages > 1 && space.least_batch > 0 ? layout.pp : 1;
+  const Count batch = most - most % (layout.dp * layout.micro_batch * group);
+  return batch >= (space.least_batch > 0 ? space.least_batch : most) ? batch : 0;
+}
+
+void copy_block_choices(const Layout& from, Layout& to) {
+  to.micro_batch = from.micro_batch;
+  to.sequence_parallel = from.sequence_parallel;
+  to.cp_comm = from.cp_comm;
+  to.recompute = from.recompute;
+  to.selective_kind = from.selective_kind;
+}
+
+}  // namespace
+
+std::vector<std::string> searched_keys() {
+  return {"tp",
+          "pp",
+          "dp",
+          "cp",
+          "ep",
+          "expert_tp",
+          "micro_batch",
+          "sequence_parallel",
+          "cp_comm",
+          "recompute",
+          "selective_kind",
+          "virtual_stages",
+          "embedding_as_layer",
+          "schedule",
+          "zero_stage",
+          "shard_group"};
+}
+
+std::vector<Layout> slices(const Job& job, const Space& space) {
+  const Launches& launches = job.framework.launches;
+  return Expander(job, space, {job.layout})
+      .choose(
+          "tp", &Layout::tp, [&](const Layout&) { return possible_tp(job.workload); },
+          [&](const Layout& l) { return !tensor_problem(job, l) && l.gpus % l.tp == 0; })
+      .choose(
+          "cp", &Layout::cp, [&](const Layout& l) { return useful_context_degrees(job, l); },
+          [](const Layout& l) { return l.gpus % (l.tp * l.cp) == 0 && l.seq_len % l.cp == 0; })
+      .choose(
+          "ep", &Layout::ep,
+          [&](const Layout&) {
+            return only_if<Count>(launches.expert_parallel, possible_ep(job.workload), 1);
+          },
+          [&](const Layout& l) {
+            return possible_ep(job.workload).back() % l.ep == 0 && l.gpus % l.ep == 0;
+          })
+      .choose("expert_tp", &Layout::expert_tp,
+              [&](const Layout& l) {
+                return only_if<Count>(job.model.experts > 0 && l.tp > 1, {1, l.tp}, l.tp);
+              })
+      .done();
+}
+
+std::string_view for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+                                    const std::function<bool(const Candidate&)>& visit) {
+  struct Shape {
+    std::vector<StageRun> stages;
+    std::vector<Layout> layouts;
+  };
+  std::vector<Shape> shapes;
+  for (const Layout& pipeline : pipeline_choices(job, space, slice)) {
+    shapes.push_back({stage_runs(job.workload, pipeline, job.framework.software.stage_split),
+                      step_choices(job, space, pipeline)});
+  }
+
+  std::string_view obstacle;
+  std::vector<StageTime> stage_times;
+  Candidate candidate;
+  Layout& layout = candidate.layout;
+  const Setting setting = job.setting(layout);
+  for (const Layout& blocks : block_choices(job, space, slice)) {
+    std::vector<BlockWork> work;
+    std::vector<BlockTime> times;
+    for (const Shape& shape : shapes) {
+      for (const Layout& rest : shape.layouts) {
+        layout = rest;
+        copy_block_choices(blocks, layout);
+        layout.global_batch = batch_for(layout, job.layout.global_batch, space);
+        if (layout.global_batch == 0) break;
+        if (const auto found = launch_obstacle(job.framework, job.model, layout); !found.empty()) {
+          if (obstacle.empty()) obstacle = found;
+          continue;
+        }
+        if (work.empty()) {
+          work = block_work(job.workload, setting);
+          times = block_times(work, setting, job.machine.run);
+        }
+        candidate.estimate = compose({job.workload, work, times, shape.stages}, setting,
+                                     job.machine.run, stage_times);
+        if (!visit(candidate)) return obstacle;
+      }
+    }
+  }
+  return obstacle;
+}
+
+}  // namespace flopcast

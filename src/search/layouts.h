@@ -1,0 +1,38 @@
+// Prices every layout that a job's framework can launch.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "job/job.h"
+
+namespace flopcast {
+
+struct Candidate {
+  Layout layout;
+  Estimate estimate;
+
+  /// What candidates are ranked by, which suits a range of batches too.
+  [[nodiscard]] Seconds per_sequence() const { return estimate.step / layout.global_batch; }
+};
+
+struct Space {
+  std::set<std::string, std::less<>> pinned;  ///< The keys that keep the job's value.
+  Count least_batch = 0;  ///< If not 0, any global batch from this to the job's may be used.
+};
+
+/// The keys that a search chooses unless they are pinned.
+std::vector<std::string> searched_keys();
+
+/// A share of the space that is searched on one thread: these degrees, and all that goes with them.
+std::vector<Layout> slices(const Job& job, const Space& space);
+
+/// Calls `visit` for each launchable layout of a slice, until it returns false. Returns why the
+/// framework refused some other layout, if it did.
+std::string_view for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+                                    const std::function<bool(const Candidate&)>& visit);
+
+}  // namespace flopcast
