@@ -116,6 +116,10 @@ Answer plan(const Fields& given) {
                                                                : std::vector<std::string>()},
                                {"assumed", assumed_keys(job, request, searched_keys())}};
   const Layout& shown = ranking.best.empty() ? job.layout : ranking.best.front().layout;
+  answer.pictures = Value::Map{{"job", layout_keys(job, job.layout)},
+                               {"has_experts", !job.workload.all<Experts>().empty()},
+                               {"least_batch", space.least_batch},
+                               {"tie", kTie}};
   answer.pictures.set("clusters", describe_clusters(ranking, shown.global_batch));
   if (!ranking.best.empty()) answer.pictures.set("timeline", timeline(job, shown));
   return answer;

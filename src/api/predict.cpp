@@ -64,6 +64,7 @@ Answer predict(const Fields& given) {
   answer.document.merge(describe(job, job.layout, job.estimate(job.layout), horizon));
   answer.document.set("launch", describe_launch(job, job.layout));
   answer.document.set("assumed", assumed_keys(job, request, {"dp"}));
+  answer.pictures.set("has_experts", !job.workload.all<Experts>().empty());
   answer.pictures.set("timeline", timeline(job, job.layout));
   return answer;
 }

@@ -1,11 +1,13 @@
 #include "report/report.h"
 
 #include "base/error.h"
-#include "io/yaml.h"
+#include "report/terminal.h"
 
 namespace flopcast {
 
-std::string to_text(const Answer& answer) { return to_yaml(answer.document); }
+std::string to_text(const Answer& answer) {
+  return report::terminal_text(report::outline_of(answer));
+}
 
 std::string to_html(const Answer& answer) { refuse("{} has no page", answer.kind); }
 

@@ -1,0 +1,80 @@
+// The charts of a page, as data. svg/ draws them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/names.h"
+#include "io/value.h"
+
+namespace flopcast::report {
+
+/// data/report/page.css gives each a shade that colour-blind readers can tell from the others.
+enum class Colour { blue, orange, green, grey, faint };
+constexpr auto names(Colour) { return spelt("blue", "orange", "green", "grey", "faint"); }
+
+/// One bar, cut into the parts of a whole.
+struct Stack {
+  struct Part {
+    std::string label;
+    double amount = 0;
+    Colour colour = Colour::blue;
+  };
+  std::vector<Part> parts;
+};
+
+struct Axis {
+  std::string title;
+  std::string (*label)(double value);  ///< Of a tick, with its unit.
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+  std::string tip;    ///< Shown under the pointer. Points without one take far less room.
+  std::string label;  ///< Written beside it.
+};
+
+struct Series {
+  std::string name;
+  Colour colour = Colour::blue;
+  double radius = 3;  ///< In pixels.
+  std::vector<Point> points;
+};
+
+/// Both axes are logarithmic, so points that are not positive are left out.
+struct Scatter {
+  struct Limit {
+    double x = 0;
+    std::string label;
+  };
+  Axis x;
+  Axis y;
+  std::vector<Series> series;  ///< Later ones lie on top.
+  std::vector<Limit> limits;   ///< Upright lines.
+  bool has_diagonal = false;   ///< Then both axes are the same.
+  std::string caption;
+};
+
+/// One step of a pipeline.
+struct Timeline {
+  struct Pass {
+    Count stage = 0;
+    std::string phase;
+    Count micro_batch = 0;
+    Count chunk = 0;
+    double start_s = 0;
+    double end_s = 0;
+  };
+  Count stages = 1;
+  Count micro_batches = 1;
+  Count micro_batches_drawn = 1;
+  std::vector<Pass> passes;  ///< Each stage's in order.
+  double update_start_s = 0;
+  double end_s = 0;
+
+  /// From the `timeline` among an answer's pictures.
+  static Timeline of(const Value& picture);
+};
+
+}  // namespace flopcast::report

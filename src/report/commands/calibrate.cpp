@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/format.h"
+#include "report/pieces.h"
+
+namespace flopcast::report {
+namespace {
+
+constexpr std::size_t kMostConstants = 8;
+
+Section errors_section(const Value& fit) {
+  return {"Mean error of time",
+          {Figures{{"before", percent(fit["error_before"].number()), "with the constants it had"},
+                   {"held out", percent(fit["held_out_error"].number()),
+                    "on rows that the fit did not see"}},
+           Paragraph{fit["accepted"].truth()
+                         ? ""
+                         : "That is no better, so the constants for time stay as they were."}}};
+}
+
+Section constants_section(Value::List constants) {
+  std::ranges::stable_sort(constants, std::greater(), [](const Value& constant) {
+    return std::abs(std::log(constant["after"].number() / constant["before"].number()));
+  });
+  const std::size_t shown = std::min(constants.size(), kMostConstants);
+  Table table{{{"constant", Align::left}, {"before"}, {"after"}, {"meaning", Align::left}}};
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Value& constant = constants[i];
+    table.rows.push_back({{constant["name"].text(), rounded(constant["before"].number()),
+                           rounded(constant["after"].number()), constant["meaning"].text()}});
+  }
+  const std::size_t rest = constants.size() - shown;
+  return {"The constants that moved most",
+          {table, aside(rest == 0 ? "" : fmt::format("--json lists {} more.", rest))}};
+}
+
+Section runs_section(const Value::List& runs) {
+  Table table{{{"run", Align::left}, {"measured"}, {"before"}, {"error"}, {"fitted"}, {"error"}}};
+  Series before{"before", Colour::grey, 4};
+  Series after{"fitted", Colour::blue, 4};
+  for (const Value& run : runs) {
+    const std::string& id = run["id"].text();
+    const double measured = run["measured_s"].number();
+    const double old_time = run["before_s"].number();
+    const double new_time = run["after_s"].number();
+    table.rows.push_back({{id, duration(measured), duration(old_time), change(old_time, measured),
+                           duration(new_time), change(new_time, measured)}});
+    before.points.push_back({measured, old_time, id});
+    after.points.push_back({measured, new_time, id});
+  }
+  return {"Step time of the runs that it was fitted on",
+          {table, against_measured({before, after}, duration)}};
+}
+
+// One word for a shell.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("./_-").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
+Section use_section(const Value& out) {
+  if (out.is_null())
+    return {"To use it", {Paragraph{"Run this again with --out MACHINE.yaml to save the machine."}}};
+  return {"To use it",
+          {Paragraph{fmt::format("The machine is in {}. Name that file in place of a GPU:",
+                                 out.text())},
+           Code{fmt::format("flopcast plan MODEL --gpu {} --gpus N", shell_word(out.text()))}}};
+}
+
+Outline calibrate(const Answer& answer) {
+  const Value& fit = answer.document;
+  return {fmt::format("{}, calibrated", fit["gpu"].text()),
+          "",
+          {errors_section(fit), constants_section(fit["constants"].list()),
+           runs_section(fit["runs"].list()), use_section(fit["out"])}};
+}
+
+const Registered kCalibrate("calibrate", calibrate);
+
+}  // namespace
+}  // namespace flopcast::report

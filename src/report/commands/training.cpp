@@ -1,0 +1,196 @@
+#include "report/commands/training.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "report/format.h"
+#include "report/pieces.h"
+
+namespace flopcast::report {
+namespace {
+
+struct PartName {
+  std::string_view key;
+  const char* label;
+  const char* group;
+  Colour colour;
+};
+
+constexpr PartName kTimeParts[] = {
+    {"matmul", "matrix products", "the model", Colour::blue},
+    {"attention", "attention", "the model", Colour::blue},
+    {"experts", "expert products", "the model", Colour::blue},
+    {"pointwise", "pointwise kernels", "the model", Colour::blue},
+    {"recompute", "recomputation", "other work", Colour::green},
+    {"optimizer", "optimiser", "other work", Colour::green},
+    {"tensor_parallel", "tensor-parallel traffic", "traffic", Colour::orange},
+    {"context_parallel", "context-parallel traffic", "traffic", Colour::orange},
+    {"expert_parallel", "expert traffic", "traffic", Colour::orange},
+    {"pipeline_transfer", "pipeline transfers", "traffic", Colour::orange},
+    {"data_parallel", "data-parallel traffic", "traffic", Colour::orange},
+    {"pipeline_bubble", "pipeline bubble", "waiting", Colour::grey},
+    {"host", "waiting for the host", "waiting", Colour::grey},
+    {"stragglers", "stragglers", "waiting", Colour::grey}};
+
+constexpr PartName kMemoryParts[] = {
+    {"weights", "weights", "model state", Colour::blue},
+    {"gradients", "gradients", "model state", Colour::blue},
+    {"optimizer", "optimiser state", "model state", Colour::blue},
+    {"gathered_weights", "gathered weights", "model state", Colour::blue},
+    {"activations", "kept activations", "activations", Colour::orange},
+    {"logits", "logits and loss", "activations", Colour::orange},
+    {"working", "working set", "activations", Colour::orange},
+    {"buffers", "buffers", "other", Colour::grey}};
+
+// A part without a name here goes by its key, so that the total stays whole.
+std::vector<Part> parts_of(const Value& amounts, std::span<const PartName> known) {
+  std::vector<Part> parts;
+  for (const PartName& name : known) {
+    if (const Value* found = amounts.find(name.key))
+      parts.push_back({name.label, found->number(), name.group, name.colour});
+  }
+  for (const auto& [key, value] : amounts.map()) {
+    if (std::ranges::count(known, key, &PartName::key) == 0)
+      parts.push_back({key, value.number(), "other", Colour::grey});
+  }
+  return parts;
+}
+
+std::map<std::string, bool> has_effect(const Value& layout, bool has_experts) {
+  const auto is = [&](const char* key, const char* value) { return typed(layout[key]) == value; };
+  const auto uses = [&](const char* degree) { return !is(degree, "1") && !is("gpus", "1"); };
+  const bool has_replicas = uses("dp") || uses("cp");
+  const bool has_nodes = layout["gpus"].number() > layout["gpus_per_node"].number();
+  return {{"gpus_per_node", uses("gpus")},
+          {"internode_gbit_per_node", has_nodes},
+          {"cp", uses("cp")},
+          {"ep", has_experts},
+          {"expert_tp", has_experts},
+          {"capacity_factor", has_experts},
+          {"a2a_overlap", has_experts && uses("ep")},
+          {"deepep", has_experts && uses("ep")},
+          {"sequence_parallel", uses("tp")},
+          {"tp_overlap", uses("tp")},
+          {"cp_comm", uses("cp")},
+          {"virtual_stages", uses("pp")},
+          {"schedule", uses("pp")},
+          {"embedding_as_layer", uses("pp")},
+          {"shard_group", has_replicas && !is("zero_stage", "0")},
+          {"grad_overlap", has_replicas},
+          {"no_sync", has_replicas},
+          {"fsdp_mixed_precision", is("zero_stage", "3") || !is("fsdp_mixed_precision", "default")},
+          {"selective_kind", is("recompute", "selective") || layout["recompute"].is_null()}};
+}
+
+bool has_experts(const Answer& answer) { return answer.pictures["has_experts"].truth(); }
+
+}  // namespace
+
+Outline job_outline(const Answer& answer, const Value& layout) {
+  const double most = layout["global_batch"].number();
+  const Value& least = answer.pictures["least_batch"];
+  const bool is_range = !least.is_null() && least.number() > 0 && least.number() < most;
+  return {fmt::format("{} on {} × {}", answer.document["model"].text(),
+                      whole(layout["gpus"].number()), answer.document["gpu"].text()),
+          fmt::format("{}{} of {} a step, in {}, with {}",
+                      is_range ? whole(least.number()) + " to " : "", counted(most, "sequence"),
+                      counted(layout["seq_len"].number(), "token"), layout["precision"].text(),
+                      layout["framework"].text())};
+}
+
+Settings settings_in_effect(const Value& keys, const Value& layout, bool has_experts) {
+  const std::map<std::string, bool> effects = has_effect(layout, has_experts);
+  Settings settings;
+  for (const auto& [key, value] : keys.map()) {
+    if (!effects.contains(key) || effects.at(key)) settings.emplace_back(key, typed(value));
+  }
+  return settings;
+}
+
+Settings chosen_settings(const Answer& answer, const Value& layout) {
+  Settings settings = settings_in_effect(layout, layout, has_experts(answer));
+  std::erase_if(settings, [&](const auto& setting) {
+    const std::string& key = setting.first;
+    return answer.document["assumed"].find(key) != nullptr || key == "gpus" || key == "seq_len" ||
+           key == "precision" || key == "framework";
+  });
+  return settings;
+}
+
+Figures speed_figures(const Value& prediction) {
+  const auto number = [&](const char* key) { return prediction[key].number(); };
+  const auto has = [&](const char* key) { return prediction.find(key) != nullptr; };
+  const double step = number("step_time_s");
+  const double low = number("step_time_low_s");
+  const double high = number("step_time_high_s");
+  const double gpus = prediction["layout"]["gpus"].number();
+  Figures figures{
+      {"step time", duration(step),
+       fmt::format("90% interval {} to {}", duration(low), duration(high))},
+      {"throughput", amount(number("tokens_per_s")) + " tokens/s",
+       gpus > 1 ? amount(number("tokens_per_s") / gpus) + " tokens/s on each GPU" : ""},
+      {"MFU", percent(number("mfu")), "of the GPU's peak FLOP/s"}};
+  if (has("days")) {
+    figures.push_back({"training time", long_duration(number("days")),
+                       fmt::format("{} tokens in {}", amount(number("total_tokens")),
+                                   counted(number("steps"), "step"))});
+    figures.push_back({"energy", amount(number("kwh")) + " kWh",
+                       amount(number("gpu_hours")) + " GPU-hours, hosts included"});
+  }
+  if (has("dollars_per_billion_tokens")) {
+    const std::string rate = dollars(number("dollars_per_billion_tokens"));
+    figures.push_back(has("dollars")
+                          ? Figure{"cost", dollars(number("dollars")), rate + " a billion tokens"}
+                          : Figure{"cost", rate, "a billion tokens"});
+  }
+  return figures;
+}
+
+Section time_section(const Value& prediction) {
+  const bool has_stages = prediction["layout"]["pp"].number() > 1;
+  return {has_stages ? "Time of a step, on the slowest stage" : "Time of a step",
+          breakdown(parts_of(prediction["time_breakdown_s"], kTimeParts), duration), true};
+}
+
+Section memory_section(const Answer& answer, const Value& prediction) {
+  const auto size = [&](const char* key) { return gib(prediction[key].number()); };
+  const bool has_stages = prediction["layout"]["pp"].number() > 1;
+  Section section{
+      has_stages ? fmt::format("Peak memory, on stage {}", typed(prediction["fullest_stage"]))
+                 : "Peak memory of a GPU",
+      breakdown(parts_of(prediction["memory_breakdown_gib"], kMemoryParts), gib), true};
+  section.blocks.emplace_back(Table{
+      {{"", Align::left}, {}, {"", Align::left}},
+      {{{"allocated", size("peak_memory_gib"), "in tensors"}},
+       {{"reserved", size("reserved_memory_gib"), "with the allocator's cache"}},
+       {{"on the device", size("device_memory_gib"), "with the context too"}},
+       {{"headroom", size("headroom_gib"),
+         fmt::format("of {}, with the cache freed",
+                     gib(answer.document["gpu_memory_gib"].number()))}}}});
+  return section;
+}
+
+Section timeline_section(const Answer& answer) {
+  return {"One step, pass by pass", {Timeline::of(answer.pictures["timeline"])}};
+}
+
+Section assumed_section(const Answer& answer, const Value& layout) {
+  return {"Assumed (--set KEY=VALUE changes any)",
+          {settings_in_effect(answer.document["assumed"], layout, has_experts(answer))}};
+}
+
+Section launch_section(const Value& prediction) {
+  const Value& launch = prediction["launch"];
+  if (const Value* obstacle = launch.find("obstacle"))
+    return {"Launch", {Paragraph{fmt::format("It cannot be launched: {}.", obstacle->text())}}};
+  Section section{"Launch", {Code{launch["command"].text()}}};
+  for (const Value& file : launch["files"].list())
+    section.blocks.emplace_back(Code{file["text"].text(), file["name"].text()});
+  section.blocks.emplace_back(Bullets{texts(launch["notes"])});
+  return section;
+}
+
+}  // namespace flopcast::report
