@@ -14,7 +14,7 @@ bucket_buffers: 2
 # As Megatron-LM's, and the gradients are flattened and widened first.
 optimizer_traffic: 56
 dropout: true
-narrow_gradients: true
+narrow_gradients: [fp16, bf16]
 
 defaults:
   zero_stage: 1

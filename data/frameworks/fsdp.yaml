@@ -1,6 +1,6 @@
 # PyTorch's FSDP around an ordinary model, as Composer and most in-house trainers use it. Tensor
 # parallelism is parallelize_module with one style for each product.
-attention: native
+attention: cudnn
 fused: [rms_norm]
 stops_recomputing_early: true
 # cross_entropy on 16-bit logits: they, the log-softmax and the gradients of both.

@@ -1,5 +1,5 @@
 # Megatron-LM with Transformer Engine; also NeMo and Megatron-Bridge, which are built on it.
-attention: native
+attention: cudnn
 fused: [rms_norm, rotary, gate, dropout]
 joins_products: true
 fused_casts: true
@@ -15,6 +15,7 @@ bucket_per_replica: 1e6
 # Fused Adam reads 16 bytes and writes 12; the norm reads 4, clipping 8, the copy to 16 bits 6.
 optimizer_traffic: 46
 dropout: true
+narrow_gradients: [fp16]
 
 defaults:
   zero_stage: 1

@@ -1,5 +1,5 @@
 # torchtitan: FSDP2, and tensor parallelism by DTensor.
-attention: native
+attention: cudnn
 fused: [rms_norm]
 stops_recomputing_early: true
 # cross_entropy(logits.float()): the log-softmax, its gradient and that of the logits, in fp32.

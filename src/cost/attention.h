@@ -10,17 +10,22 @@ enum class AttentionKernel {
   unfused,  ///< Plain PyTorch, with the scores in memory.
   flash1,   ///< Priced as flash2 here; RunTuning::flash1_speed does the rest.
   flash2,
-  native,  ///< Made for the architecture: cuDNN, FlashAttention-3, TensorRT-LLM.
+  flash3,
+  cudnn,
+  trtllm,
 };
-constexpr auto names(AttentionKernel) { return spelt("unfused", "flash1", "flash2", "native"); }
+constexpr auto names(AttentionKernel) {
+  return spelt("unfused", "flash1", "flash2", "flash3", "cudnn", "trtllm");
+}
 
 struct AttentionCall {
   Attention shape;  ///< The heads on this GPU.
   double batch = 1;
   Count queries = 1;  ///< Of each sequence.
   Count keys = 1;
-  AttentionKernel kernel = AttentionKernel::native;
+  AttentionKernel kernel = AttentionKernel::cudnn;
   Precision precision = Precision::bf16;
+  bool repeated = false;  ///< Runs again and again on the same operands, as in a benchmark.
 };
 
 Seconds attention_forward_time(const AttentionCall& call, const Gpu& gpu);

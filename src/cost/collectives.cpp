@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "cost/operators.h"
+
 namespace flopcast {
 namespace {
 
@@ -31,14 +33,15 @@ Communicator::Communicator(Group group, const Fabric& fabric, const KernelTuning
   network_ *= tuning.network_efficiency * contention.network_speed;
 }
 
-// A transfer is cut into pieces that follow each other through the hops. The best size of piece
-// loses the geometric mean of the transfer's time and the cost of a piece.
+// NCCL takes the better of a protocol for bandwidth and one for latency.
 Seconds Communicator::link_time(Bytes moved, double hops, Bandwidth bandwidth) const {
-  const Bytes ramp(std::sqrt(moved.value * tuning_->ramp_mib * kMiB.value));
-  const Seconds bulk = hops * tuning_->link_hop_us * kMicrosecond + (moved + ramp) / bandwidth;
-  const Seconds fast = hops * tuning_->fast_hop_us * kMicrosecond +
-                       (moved + ramp) / (bandwidth * tuning_->fast_efficiency);
-  return std::min(bulk, fast);
+  const Seconds transfer = with_ramp(moved, tuning_->ramp_mib * kMiB) / bandwidth;
+  return std::min(hops * tuning_->link_hop_us * kMicrosecond + transfer,
+                  hops * tuning_->fast_hop_us * kMicrosecond + transfer / tuning_->fast_efficiency);
+}
+
+Seconds Communicator::network_time(Bytes moved) const {
+  return with_ramp(moved, tuning_->network_ramp_mib * kMiB) / network_;
 }
 
 // On each lap every rank sends all but its own part. The ranks of a node run as many rings, each
@@ -46,11 +49,13 @@ Seconds Communicator::link_time(Bytes moved, double hops, Bandwidth bandwidth) c
 Seconds Communicator::ring_time(Bytes size, double laps) const {
   const Bytes moved = laps * size * (ranks_ - 1) / ranks_;
   const double hops = laps * (ranks_ - 1);
-  const double efficiency = tuning_->link_efficiency * (ranks_ == 2 ? tuning_->pair_efficiency : 1);
+  const double efficiency = tuning_->link_efficiency *
+                            (ranks_ == 2 ? tuning_->pair_efficiency : 1) *
+                            (laps == 1 ? tuning_->one_lap_efficiency : 1);
   if (!crosses_network()) return link_time(moved, hops, link_ * efficiency);
 
   const double network_hops = hops / linked_;
-  const Seconds on_network = moved / (network_ * linked_);
+  const Seconds on_network = network_time(moved / linked_);
   const Seconds on_links = linked_ > 1 ? moved / (link_ * efficiency) : Seconds();
   return network_hops * network_hop_ + (hops - network_hops) * tuning_->link_hop_us * kMicrosecond +
          std::max(on_network, on_links);
@@ -60,10 +65,17 @@ Seconds Communicator::ring_time(Bytes size, double laps) const {
 Seconds Communicator::tree_time(Bytes size) const {
   const double nodes = ranks_ / linked_;
   const double depth = std::bit_width(static_cast<std::uint64_t>(std::ceil(nodes)) - 1);
-  const Seconds on_network = 2 * size * (nodes - 1) / nodes / (network_ * linked_);
-  const double gain = linked_ > 2 ? tuning_->switch_reduction_gain : 1;
-  const Seconds on_links = link_time(2 * size * (linked_ - 1) / linked_, 2 * (linked_ - 1),
-                                     link_ * tuning_->link_efficiency * gain);
+  const Seconds on_network = network_time(2 * size * (nodes - 1) / nodes / linked_);
+  Seconds on_links;
+  if (linked_ > 1) {
+    // Where the switch sums, a rank sends its buffer once and its own part again.
+    const Seconds in_switch =
+        tuning_->switch_us * kMicrosecond +
+        link_time(size * (linked_ + 1) / linked_, 0, link_ * tuning_->switch_efficiency);
+    const Seconds in_ring = link_time(2 * size * (linked_ - 1) / linked_, 2 * (linked_ - 1),
+                                      link_ * tuning_->link_efficiency);
+    on_links = std::min(in_switch, in_ring);
+  }
   return 2 * depth * network_hop_ + std::max(on_network, on_links);
 }
 
@@ -71,7 +83,7 @@ Seconds Communicator::pairwise_time(Bytes on_links, Bytes on_network) const {
   const double efficiency =
       tuning_->all_to_all_efficiency * (ranks_ == 2 ? tuning_->pair_efficiency : 1);
   const Seconds links = link_time(on_links, 0, link_ * efficiency);
-  return crosses_network() ? network_hop_ + std::max(links, on_network / network_) : links;
+  return crosses_network() ? network_hop_ + std::max(links, network_time(on_network)) : links;
 }
 
 Seconds Communicator::time(Collective collective, Bytes size) const {

@@ -45,6 +45,7 @@ class Communicator {
   [[nodiscard]] Seconds tree_time(Bytes size) const;
   [[nodiscard]] Seconds pairwise_time(Bytes on_links, Bytes on_network) const;
   [[nodiscard]] Seconds link_time(Bytes moved, double hops, Bandwidth bandwidth) const;
+  [[nodiscard]] Seconds network_time(Bytes moved) const;
 
   const KernelTuning* tuning_ = nullptr;
   double ranks_ = 1;

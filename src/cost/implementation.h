@@ -27,7 +27,7 @@ struct Implementation {
   std::string name;
 
   // Kernels.
-  AttentionKernel attention = AttentionKernel::native;  ///< With flash attention on.
+  AttentionKernel attention = AttentionKernel::cudnn;  ///< With flash attention on.
   PerName<Elementwise, bool> fused;
   bool joins_products = false;           ///< q, k and v are one product, as are gate and up.
   bool fused_casts = false;              ///< To fp8.

@@ -152,8 +152,8 @@ class Pricer {
     const double tokens = layout_.tokens();
     const double heads = part(scan.heads);
     const Flops flops = count(Operator{.what = scan}, 1).forward * tokens / layout_.tp;
-    const FlopRate rate =
-        gpu_.peak[unquantised(layout_.precision)] * gpu_.kernels.flash2_efficiency;
+    const FlopRate rate = gpu_.peak[unquantised(layout_.precision)] *
+                          gpu_.kernels.attention_efficiency * gpu_.kernels.flash2_speed;
     // Each chunk of 64 tokens writes its state, for a second kernel to read.
     const double operands = tokens * heads * 2 * (scan.key_dim + scan.value_dim);
     const double states = 2 * tokens / 64 * heads * scan.key_dim * scan.value_dim;

@@ -23,42 +23,48 @@ double main_loop_efficiency(Precision precision, const KernelTuning& tuning) {
   return tuning.matmul_efficiency;
 }
 
+double tile_count(const Gemm& gemm, Tile tile) {
+  return gemm.batch * std::ceil(gemm.m / tile.rows) * std::ceil(gemm.n / tile.columns);
+}
+
 // Small tiles load more for each multiply-add than the largest does.
 double load_overhead(Tile tile, const KernelTuning& tuning) {
   const auto loads = [](Tile t) { return 1 / t.rows + 1 / t.columns; };
   return 1 + tuning.tile_load_cost * (loads(tile) - loads(kTiles[0]));
 }
 
-// The multiply-adds that the busiest compute unit spends time on.
-double critical_work(const Gemm& gemm, Tile tile, const Gpu& gpu) {
+// The time of the busiest compute unit.
+Seconds tiled_time(const Gemm& gemm, Tile tile, double splits, const Gpu& gpu) {
   const KernelTuning& tuning = gpu.kernels;
-  const double tiles =
-      gemm.batch * std::ceil(gemm.m / tile.rows) * std::ceil(gemm.n / tile.columns);
-  const double splits =
-      std::max(1.0, std::floor(std::min(gpu.compute_units / tiles, gemm.k / kShortestSplit)));
-  const double waves = tiles * splits / gpu.compute_units;
+  const double waves = tile_count(gemm, tile) * splits / gpu.compute_units;
   const double paid_waves = std::lerp(waves, std::ceil(waves), tuning.partial_wave_cost);
-  const double depth = gemm.k / splits * load_overhead(tile, tuning) + tuning.tile_startup_depth;
-  return paid_waves * tile.rows * tile.columns * depth;
+  const double depth = gemm.k / splits;
+  const double steps = depth * load_overhead(tile, tuning) + tuning.tile_startup_depth;
+  const FlopRate rate = gpu.peak[gemm.precision] * main_loop_efficiency(gemm.precision, tuning);
+  const Seconds busy =
+      Flops(2 * paid_waves * tile.rows * tile.columns * steps) / (rate / gpu.compute_units);
+  const Seconds waiting = depth * tuning.depth_step_ns * 1e-3 * kMicrosecond;
+  return std::max(busy, waiting) + (splits > 1 ? tuning.split_us * kMicrosecond : Seconds());
 }
 
 Seconds arithmetic_time(const Gemm& gemm, const Gpu& gpu) {
-  double work = std::numeric_limits<double>::infinity();
-  for (const Tile tile : kTiles) work = std::min(work, critical_work(gemm, tile, gpu));
-  const FlopRate rate =
-      gpu.peak[gemm.precision] * main_loop_efficiency(gemm.precision, gpu.kernels);
-  const Seconds burst = Flops(2 * work * gpu.compute_units) / rate;
-  return gemm.repeated ? throttled(burst, gpu) : burst * (1 + gpu.kernels.throttle);
+  // Kernels with block scales do not split.
+  const bool can_split = gemm.precision != Precision::fp8_block && gemm.precision != Precision::fp4;
+  Seconds best(std::numeric_limits<double>::infinity());
+  for (const Tile tile : kTiles) {
+    best = std::min(best, tiled_time(gemm, tile, 1, gpu));
+    const double splits =
+        std::floor(std::min(gpu.compute_units / tile_count(gemm, tile), gemm.k / kShortestSplit));
+    if (can_split && splits > 1) best = std::min(best, tiled_time(gemm, tile, splits, gpu));
+  }
+  return gemm.repeated ? throttled(best, gpu) : best * (1 + gpu.kernels.throttle);
 }
 
 Seconds memory_time(const Gemm& gemm, const Gpu& gpu) {
   const Bytes each_output = gemm.accumulates ? Bytes(8) : size_of(unquantised(gemm.precision));
   const Bytes moved = gemm.batch * ((gemm.m + gemm.n) * gemm.k * size_of(gemm.precision) +
                                     gemm.m * gemm.n * each_output);
-  // All of a small problem stays in cache, and none of one twice the cache's size.
-  const double cached = gemm.repeated ? std::clamp(2 * gpu.cache / moved - 1, 0.0, 2.0) / 2 : 0;
-  const Seconds from_memory = moved / (gpu.memory_bandwidth * gpu.kernels.memory_efficiency);
-  return from_memory * (1 - cached + cached / gpu.kernels.cache_speedup);
+  return stream_time(moved, 0, gpu) * (gemm.repeated ? cache_relief(moved, gpu) : 1);
 }
 
 }  // namespace
@@ -85,12 +91,19 @@ Seconds cast_time(double numbers, Precision precision, const Gpu& gpu) {
   const bool whole = precision == Precision::fp8;
   const Bytes moved = numbers * ((whole ? 2 : 1) * Bytes(2) + size_of(precision));
   return (whole ? gpu.kernels.cast_us : gpu.kernels.block_cast_us) * kMicrosecond +
-         moved / (gpu.memory_bandwidth * gpu.kernels.cast_efficiency);
+         moved / (gpu.memory_bandwidth * gpu.kernels.cast_efficiency) * cache_relief(moved, gpu);
 }
 
 Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu) {
+  const Bytes paid = with_ramp(moved, std::max(kernels, 1.0) * gpu.kernels.memory_ramp_mib * kMiB);
   return kernels * gpu.kernels.launch_us * kMicrosecond +
-         moved / (gpu.memory_bandwidth * gpu.kernels.memory_efficiency);
+         paid / (gpu.memory_bandwidth * gpu.kernels.memory_efficiency);
+}
+
+double cache_relief(Bytes touched, const Gpu& gpu) {
+  // All of it stays in the cache up to two thirds of the cache's size, and none beyond the whole.
+  const double cached = std::clamp(2 * (gpu.cache / touched - 1), 0.0, 1.0);
+  return 1 - cached + cached / gpu.kernels.cache_speedup;
 }
 
 }  // namespace flopcast

@@ -1,6 +1,8 @@
 // The time of one kernel on one GPU: a roofline, with tiles, waves and a launch cost.
 #pragma once
 
+#include <cmath>
+
 #include "machine/machine.h"
 
 namespace flopcast {
@@ -20,11 +22,20 @@ struct Gemm {
 
 Seconds gemm_time(const Gemm& gemm, const Gpu& gpu);
 
-/// Quantising so many 16-bit numbers for a product in `precision`.
+/// Quantising so many 16-bit numbers, just written, for a product in `precision`.
 Seconds cast_time(double numbers, Precision precision, const Gpu& gpu);
 
 /// Kernels that only move memory.
 Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu);
+
+/// The share of the memory time that is left when a benchmark touches the same bytes again.
+double cache_relief(Bytes touched, const Gpu& gpu);
+
+/// A transfer is cut into pieces that follow each other through a pipeline. The best size of piece
+/// loses the geometric mean of the transfer and of `ramp`, which stands for the cost of a piece.
+inline Bytes with_ramp(Bytes moved, Bytes ramp) {
+  return moved + Bytes(std::sqrt(moved.value * ramp.value));
+}
 
 /// Arithmetic and memory traffic overlap, but not perfectly.
 Seconds roofline(Seconds arithmetic, Seconds memory, const Gpu& gpu);

@@ -119,7 +119,7 @@ Framework load_framework(const Fields& settings) {
   framework.software.name = std::filesystem::path(framework.key).stem();
   framework.launches = read_launches(file.child("launches"));
   framework.defaults = file.child("defaults").all();
-  framework.narrow_gradients = file.flag("narrow_gradients", false);
+  framework.narrow_gradients = read_list<Precision>(file, "narrow_gradients");
   framework.dropout = file.flag("dropout", false);
   file.refuse_unread();
   return framework;

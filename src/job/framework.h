@@ -29,9 +29,9 @@ struct Framework {
   Count year = 0;
   Implementation software;
   Launches launches;
-  Value defaults;                 ///< Of a layout's keys.
-  bool narrow_gradients = false;  ///< They are summed in the type that they were computed in.
-  bool dropout = false;           ///< Its GPT block has dropout.
+  Value defaults;                           ///< Of a layout's keys.
+  std::vector<Precision> narrow_gradients;  ///< The 16-bit types that it sums gradients in.
+  bool dropout = false;                     ///< Its GPT block has dropout.
 };
 
 std::vector<std::string> catalogue_frameworks();

@@ -114,8 +114,9 @@ Layout read_layout(const Fields& settings, const Workload& workload, const Gpu& 
     layout.gpus = static_cast<Count>(std::min(product, kGpus.most));
   }
   if (!settings.has("global_batch")) layout.global_batch = usual_global_batch(layout);
-  if (!settings.has("grad_dtype") && framework.narrow_gradients)
-    layout.grad_dtype = unquantised(layout.precision);
+  const Precision computed = unquantised(layout.precision);
+  if (!settings.has("grad_dtype") && std::ranges::count(framework.narrow_gradients, computed) > 0)
+    layout.grad_dtype = computed;
   derive_defaults(layout, settings, framework);
   return layout;
 }

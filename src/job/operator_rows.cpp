@@ -15,6 +15,7 @@ namespace flopcast {
 namespace {
 
 constexpr Range kSize{1, 1e9};
+constexpr Range kBytes{0, 1e15};
 
 // A column that only this kind of table has.
 constexpr PerName<TableKind, std::string_view> kTelltale{
@@ -63,6 +64,11 @@ constexpr auto names(KernelName) {
                "unfused");
 }
 
+constexpr PerName<KernelName, AttentionKernel> kKernelOfName{
+    {AttentionKernel::cudnn, AttentionKernel::cudnn, AttentionKernel::flash3,
+     AttentionKernel::trtllm, AttentionKernel::trtllm, AttentionKernel::flash2,
+     AttentionKernel::unfused}};
+
 OperatorTime read_attention(const Fields& row, const Machine& machine) {
   const KernelName kernel = row.choice("kernel", KernelName::cudnn);
   const Count heads = row.integer("heads", kSize);
@@ -73,10 +79,9 @@ OperatorTime read_attention(const Fields& row, const Machine& machine) {
                            .batch = row.number("batch", kSize),
                            .queries = queries,
                            .keys = row.integer("kv_len", kSize, queries),
-                           .kernel = kernel == KernelName::unfused  ? AttentionKernel::unfused
-                                     : kernel == KernelName::flash2 ? AttentionKernel::flash2
-                                                                    : AttentionKernel::native,
-                           .precision = read_precision(row, machine)};
+                           .kernel = kKernelOfName[kernel],
+                           .precision = read_precision(row, machine),
+                           .repeated = true};
   const AttentionPhase phase = row.choice("phase", AttentionPhase::prefill);
   return [=](const Gpu& gpu) {
     if (phase == AttentionPhase::decode) return attention_decode_time(call, gpu);
@@ -124,10 +129,19 @@ OperatorTime read_collective(const Fields& row, const Machine& machine) {
   const Fabric fabric =
       machine.fabric.with_nodes(static_cast<int>(node), gbit * node / whole_node * kGbitPerSecond);
   const auto collective = row.choice<Collective>("op");
-  const Bytes size(row.number("bytes", {0, 1e15}));
+  const Bytes size(row.number("bytes", kBytes));
   return [=](const Gpu& gpu) {
     return Communicator({ranks, 1}, fabric, gpu.kernels).time(collective, size);
   };
+}
+
+// The time of a large message over a network of unknown speed says nothing about the machine.
+bool is_described(const Fields& collective) {
+  constexpr Bytes kBoundByLatency = kMiB / 4;
+  const Count ranks = collective.integer("ranks", kSize);
+  return collective.has("internode_gbit_per_node") ||
+         collective.integer("ranks_per_node", kSize, ranks) >= ranks ||
+         Bytes(collective.number("bytes", kBytes)) <= kBoundByLatency;
 }
 
 }  // namespace
@@ -168,7 +182,8 @@ std::vector<Timing> read_timings(const Table& table, RowReader& reader) {
     const Machine& machine = reader.machine(row);
     timings.push_back({row.text("source", "unnamed"), machine.gpu,
                        read_operator(kind, row, machine),
-                       Seconds(row.number("seconds", {1e-9, 1e6}))});
+                       Seconds(row.number("seconds", {1e-9, 1e6})),
+                       kind != TableKind::collectives || is_described(row)});
   }
   return timings;
 }

@@ -32,6 +32,7 @@ struct Timing {
   Gpu gpu;
   OperatorTime predict;
   Seconds measured;
+  bool is_described = true;  ///< Well enough to fit on.
 };
 
 std::vector<Timing> read_timings(const Table& table, RowReader& reader);

@@ -13,6 +13,7 @@ namespace {
 constexpr Constant<KernelTuning> kGemm[] = {
   CONSTANT(launch_us, 0.5, 10, "GPU time of a kernel that does nothing"),
   CONSTANT(memory_efficiency, 0.5, 1, "share of peak memory bandwidth that a product reaches"),
+  CONSTANT(memory_ramp_mib, 0.01, 16, "traffic at which filling the memory pipeline doubles the time"),
   CONSTANT(cache_speedup, 1, 8, "bandwidth of the last-level cache over that of memory"),
   CONSTANT(matmul_efficiency, 0.4, 1, "share of the 16-bit peak in a tile's main loop"),
   CONSTANT(fp8_efficiency, 0.4, 1, "the same for fp8"),
@@ -22,6 +23,8 @@ constexpr Constant<KernelTuning> kGemm[] = {
   CONSTANT(throttle_ms, 0.1, 20, "length of a kernel that meets half of that slowdown"),
   CONSTANT(tile_startup_depth, 8, 1024, "a tile's prologue and epilogue, in steps along k"),
   CONSTANT(tile_load_cost, 4, 256, "cost of loading an operand, in multiply-adds"),
+  CONSTANT(depth_step_ns, 0.1, 10, "least time of one step along k, which waits on memory"),
+  CONSTANT(split_us, 0.2, 8, "cost of summing the parts of a split product"),
   CONSTANT(partial_wave_cost, 0.1, 1, "share of a partly filled wave's idle time that is lost"),
   CONSTANT(roofline_sharpness, 1, 8, "exponent that joins arithmetic and memory time"),
   CONSTANT(cast_us, 1, 20, "fixed cost of scaling a whole tensor to fp8"),
@@ -31,19 +34,23 @@ constexpr Constant<KernelTuning> kGemm[] = {
 
 constexpr Constant<KernelTuning> kAttention[] = {
   CONSTANT(attention_launch_us, 2, 30, "fixed cost of attention over a sequence"),
-  CONSTANT(attention_efficiency, 0.3, 1, "share of peak of a kernel made for this architecture"),
-  CONSTANT(flash2_efficiency, 0.1, 1, "the same for FlashAttention-2"),
+  CONSTANT(attention_efficiency, 0.25, 0.9, "share of peak of a kernel made for this architecture, with heads of 128"),
+  CONSTANT(flash2_speed, 0.25, 1.2, "rate of FlashAttention-2 over that"),
+  CONSTANT(cudnn_speed, 0.7, 1.4, "the same for cuDNN"),
   CONSTANT(backward_efficiency, 0.5, 1.2, "rate of the backward pass over that of the forward"),
-  CONSTANT(flash2_backward_efficiency, 0.5, 1.2, "the same for FlashAttention-2"),
   CONSTANT(fp8_attention_speedup, 1, 2, "rate in fp8 over that in 16 bits"),
   CONSTANT(softmax_depth, 4, 256, "cost of the softmax of one score, in multiply-adds"),
   CONSTANT(attention_startup_keys, 16, 1024, "a tile's prologue and epilogue, in keys"),
+  CONSTANT(trtllm_startup, 0.1, 10, "the same in TensorRT-LLM, over that"),
   CONSTANT(attention_tail, 0.05, 1, "share of the longest tile that runs after the others end"),
   CONSTANT(cache_write_passes, 0.2, 6, "passes over q, k and v to rotate and cache them"),
   CONSTANT(decode_launch_us, 2, 30, "fixed cost of attention for one new token"),
   CONSTANT(decode_efficiency, 0.5, 1, "share of peak memory bandwidth in reading the cache"),
   CONSTANT(decode_tile_us, 0.1, 10, "fixed cost of one sequence's head on one compute unit"),
-  CONSTANT(unfused_passes, 4, 30, "passes over the scores in attention written in plain PyTorch"),
+  CONSTANT(trtllm_decode_launch, 0.4, 2.5, "TensorRT-LLM's fixed cost of decoding, over the others'"),
+  CONSTANT(trtllm_decode_tile, 0.1, 10, "the same for one head"),
+  CONSTANT(unfused_passes, 8, 64, "passes over the scores in attention written in plain PyTorch"),
+  CONSTANT(unfused_backward_passes, 8, 64, "the same in the backward pass"),
 };
 
 constexpr Constant<KernelTuning> kExperts[] = {
@@ -62,15 +69,18 @@ constexpr Constant<KernelTuning> kCollectives[] = {
   CONSTANT(collective_launch_us, 2, 40, "fixed cost of a collective"),
   CONSTANT(link_efficiency, 0.4, 1, "share of the GPU link's bandwidth that a ring reaches"),
   CONSTANT(pair_efficiency, 0.4, 1, "the share of that which only two ranks reach"),
+  CONSTANT(one_lap_efficiency, 0.7, 1.1, "speed of an all-gather or reduce-scatter over an all-reduce's"),
   CONSTANT(link_hop_us, 0.5, 20, "one step of a ring, in NCCL's protocol for large messages"),
   CONSTANT(fast_hop_us, 0.1, 4, "the same in its low-latency protocol"),
   CONSTANT(fast_efficiency, 0.1, 0.95, "share of the bandwidth that is left in that protocol"),
-  CONSTANT(switch_reduction_gain, 1, 1.75, "speed-up of an all-reduce that the switch sums"),
+  CONSTANT(switch_efficiency, 0.3, 1, "share of the link's bandwidth in an all-reduce that the switch sums"),
+  CONSTANT(switch_us, 2, 100, "its fixed cost"),
   CONSTANT(all_to_all_efficiency, 0.4, 1, "share of the link's bandwidth between pairs"),
   CONSTANT(all_to_all_peer_us, 0.05, 5, "fixed cost of each peer of an all-to-all"),
   CONSTANT(ramp_mib, 0.01, 16, "message at which filling the pipeline doubles the time"),
   CONSTANT(network_efficiency, 0.4, 1, "share of the network's bandwidth that NCCL reaches"),
   CONSTANT(network_hop_us, 2, 60, "one step of a ring or tree between nodes"),
+  CONSTANT(network_ramp_mib, 0.05, 64, "message at which filling the network's pipeline doubles the time"),
 };
 
 #undef CONSTANT
@@ -96,7 +106,7 @@ constexpr Constant<RunTuning> kTime[] = {
   CONSTANT(host_pipeline_peer_us, 10, 5000, "host time per layer and tensor-parallel peer where an unbatched pipeline spans nodes"),
   CONSTANT(routing_stall, 0.05, 1, "share of host time laid bare by waiting for token counts"),
   CONSTANT(link_speed, 0.5, 1.1, "speed of collectives on GPU links in a run over their speed timed alone"),
-  CONSTANT(network_speed, 0.4, 1.1, "the same between nodes"),
+  CONSTANT(network_speed, 0.5, 1, "the same between nodes"),
   CONSTANT(network_latency, 0.5, 8, "latency between nodes in a run over that timed alone"),
   CONSTANT(network_all_to_all_speed, 0.3, 1, "speed of an all-to-all between nodes over a ring's"),
   CONSTANT(tensor_overlap, 0.3, 1, "share of an overlapped tensor- or context-parallel transfer that is hidden"),

@@ -13,23 +13,23 @@ namespace flopcast {
 
 /// Of one GPU architecture, pinned on timings of single operators.
 struct KernelTuning {
-  double launch_us, memory_efficiency, cache_speedup, matmul_efficiency, fp8_efficiency,
-      fp8_block_efficiency, fp4_efficiency, throttle, throttle_ms, tile_startup_depth,
-      tile_load_cost, partial_wave_cost, roofline_sharpness, cast_us, block_cast_us,
-      cast_efficiency;
+  double launch_us, memory_efficiency, memory_ramp_mib, cache_speedup, matmul_efficiency,
+      fp8_efficiency, fp8_block_efficiency, fp4_efficiency, throttle, throttle_ms,
+      tile_startup_depth, tile_load_cost, depth_step_ns, split_us, partial_wave_cost,
+      roofline_sharpness, cast_us, block_cast_us, cast_efficiency;
 
-  double attention_launch_us, attention_efficiency, flash2_efficiency, backward_efficiency,
-      flash2_backward_efficiency, fp8_attention_speedup, softmax_depth, attention_startup_keys,
-      attention_tail, cache_write_passes, decode_launch_us, decode_efficiency, decode_tile_us,
-      unfused_passes;
+  double attention_launch_us, attention_efficiency, flash2_speed, cudnn_speed, backward_efficiency,
+      fp8_attention_speedup, softmax_depth, attention_startup_keys, trtllm_startup, attention_tail,
+      cache_write_passes, decode_launch_us, decode_efficiency, decode_tile_us, trtllm_decode_launch,
+      trtllm_decode_tile, unfused_passes, unfused_backward_passes;
 
   double expert_launch_us, expert_efficiency, expert_fp8_efficiency, expert_fp8_block_efficiency,
       expert_fp4_efficiency, expert_memory_efficiency, expert_tile_rows, expert_startup_depth,
       permute_passes;
 
-  double collective_launch_us, link_efficiency, pair_efficiency, link_hop_us, fast_hop_us,
-      fast_efficiency, switch_reduction_gain, all_to_all_efficiency, all_to_all_peer_us, ramp_mib,
-      network_efficiency, network_hop_us;
+  double collective_launch_us, link_efficiency, pair_efficiency, one_lap_efficiency, link_hop_us,
+      fast_hop_us, fast_efficiency, switch_efficiency, switch_us, all_to_all_efficiency,
+      all_to_all_peer_us, ramp_mib, network_efficiency, network_hop_us, network_ramp_mib;
 };
 
 /// Of whole training runs: what single operators cannot show.

@@ -27,8 +27,10 @@ KernelTuning fit_kernel(TableKind kind, const Timings& timings, const KernelTuni
   const auto residual = [&](const KernelTuning& tuning, std::size_t i) {
     return std::log(predict(*timings[i], tuning) / timings[i]->measured);
   };
-  return fit(constants_of(kind), prior, std::vector(timings.size(), 1.0), residual,
-             {.typical_error = 0.06});
+  std::vector<double> weights;
+  weights.reserve(timings.size());
+  for (const Timing* timing : timings) weights.push_back(timing->is_described ? 1 : 0);
+  return fit(constants_of(kind), prior, weights, residual, {.typical_error = 0.06});
 }
 
 KernelTunings fit_architectures(TableKind kind, const Timings& timings, KernelTunings tunings) {
