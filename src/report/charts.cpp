@@ -1,6 +1,10 @@
 #include "report/charts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "report/format.h"
 
 namespace flopcast::report {
 
@@ -15,6 +19,14 @@ Timeline Timeline::of(const Value& picture) {
   }
   timeline.end_s = timeline.update_start_s + std::max(picture["update_s"].number(), 0.0);
   return timeline;
+}
+
+std::string Timeline::summary() const {
+  std::string text = counted(micro_batches, "micro-batch", "micro-batches");
+  if (stages > 1) text += fmt::format(" through {} stages", whole(stages));
+  if (micro_batches_drawn < micro_batches)
+    text += fmt::format(", cut to {} here since the middle only repeats", whole(micro_batches_drawn));
+  return text;
 }
 
 }  // namespace flopcast::report

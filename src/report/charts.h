@@ -75,6 +75,9 @@ struct Timeline {
 
   /// From the `timeline` among an answer's pictures.
   static Timeline of(const Value& picture);
+
+  /// "16 micro-batches through 4 stages".
+  [[nodiscard]] std::string summary() const;
 };
 
 }  // namespace flopcast::report

@@ -88,7 +88,8 @@ std::string percent(double fraction, int decimals) {
 }
 
 std::string change(double value, double reference) {
-  return (value >= reference ? "+" : "") + percent(value / reference - 1);
+  const std::string size = percent(std::abs(value / reference - 1));
+  return size == percent(0) ? size : fmt::format("{}{}", value > reference ? '+' : '-', size);
 }
 
 std::string dollars(double value) {

@@ -1,7 +1,9 @@
 #include "report/report.h"
 
 #include "base/error.h"
+#include "report/page.h"
 #include "report/terminal.h"
+#include "report/trace.h"
 
 namespace flopcast {
 
@@ -9,8 +11,18 @@ std::string to_text(const Answer& answer) {
   return report::terminal_text(report::outline_of(answer));
 }
 
-std::string to_html(const Answer& answer) { refuse("{} has no page", answer.kind); }
+std::string to_html(const Answer& answer) { return report::html_page(report::outline_of(answer)); }
 
-std::string to_trace(const Answer& answer) { refuse("{} has no trace", answer.kind); }
+std::string to_trace(const Answer& answer) {
+  const report::Outline outline = report::outline_of(answer);
+  for (const report::Section& section : outline.sections) {
+    for (const report::Block& block : section.blocks) {
+      if (const auto* timeline = std::get_if<report::Timeline>(&block))
+        return report::chrome_trace(*timeline, outline.title);
+    }
+  }
+  refuse("--trace: {}, so there is no step to trace; leave the flag out, or predict one layout",
+         answer.kind == "plan" ? "no layout fits" : "this answer is not of one layout");
+}
 
 }  // namespace flopcast

@@ -88,8 +88,8 @@ Section ranking_section(const Answer& answer) {
   table.columns.insert(table.columns.end(), {{"see", Align::left},
                                              {"step"},
                                              {"MFU"},
-                                             {"peak\nGiB"},
-                                             {"spare\nGiB"},
+                                             {"memory,\nGiB"},
+                                             {"headroom,\nGiB"},
                                              {"days"},
                                              {"cost"}});
   Departures departures;
@@ -98,7 +98,7 @@ Section ranking_section(const Answer& answer) {
     const Count rank = plan["rank"].integer();
     const bool is_tied = plans_of_rank(plans, rank) > 1;
     has_ties = has_ties || is_tied;
-    Row row{{fmt::format("{}{}", rank, is_tied ? "=" : "")}, rank == 1};
+    Row row{{fmt::format("{}{}", rank, is_tied ? "=" : "")}, table.rows.empty()};
     for (const LayoutColumn& column : shown)
       row.cells.emplace_back(typed(plan["layout"][column.key]));
     row.cells.insert(
@@ -179,13 +179,13 @@ Outline plan(const Answer& answer) {
   Outline outline = job_outline(answer, answer.pictures["job"]);
   outline.add({tied > 1 ? fmt::format("The winner, first of {} that tie", tied) : "The winner",
                {chosen_settings(answer, winner["layout"]), speed_figures(winner)}});
-  outline.add(ranking_section(answer));
-  outline.add({"Why it wins", {Bullets{texts(answer.document["why"])}}});
   for (Section section : {time_section(winner), memory_section(answer, winner)}) {
     section.is_page_only = true;
     outline.add(std::move(section));
   }
   outline.add(timeline_section(answer));
+  outline.add(ranking_section(answer));
+  outline.add({"Why it wins", {Bullets{texts(answer.document["why"])}}});
   outline.add(candidates_section(answer));
   outline.add(assumed_section(answer, winner["layout"]));
   outline.add(launch_section(winner));

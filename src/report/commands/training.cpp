@@ -129,16 +129,16 @@ Figures speed_figures(const Value& prediction) {
   const double gpus = prediction["layout"]["gpus"].number();
   Figures figures{
       {"step time", duration(step),
-       fmt::format("90% interval {} to {}", duration(low), duration(high))},
+       fmt::format("90% interval: {} to {}", duration(low), duration(high))},
       {"throughput", amount(number("tokens_per_s")) + " tokens/s",
-       gpus > 1 ? amount(number("tokens_per_s") / gpus) + " tokens/s on each GPU" : ""},
+       gpus > 1 ? amount(number("tokens_per_s") / gpus) + " on each GPU" : ""},
       {"MFU", percent(number("mfu")), "of the GPU's peak FLOP/s"}};
   if (has("days")) {
     figures.push_back({"training time", long_duration(number("days")),
                        fmt::format("{} tokens in {}", amount(number("total_tokens")),
                                    counted(number("steps"), "step"))});
     figures.push_back({"energy", amount(number("kwh")) + " kWh",
-                       amount(number("gpu_hours")) + " GPU-hours, hosts included"});
+                       amount(number("gpu_hours")) + " GPU-hours"});
   }
   if (has("dollars_per_billion_tokens")) {
     const std::string rate = dollars(number("dollars_per_billion_tokens"));

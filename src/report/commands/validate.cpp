@@ -183,7 +183,7 @@ void add_charts(const Answer& answer, Outline& outline) {
   for (const Named& kind : kOperators) {
     const Value& timings = answer.pictures[kind.key];
     if (timings.is_null()) continue;
-    Series series{kind.name, Colour::blue, timings.list().size() > 100 ? 1.5 : 3};
+    Series series{"", Colour::blue, timings.list().size() > 100 ? 1.5 : 3};
     for (const Value& timing : timings.list())
       series.points.push_back({timing.list()[1].number(), timing.list()[2].number()});
     outline.add({fmt::format("Time of {}{}", kind.name, is_users(answer) ? "" : ", with rows left out"),

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "report/charts.h"
+#include "report/svg/canvas.h"
+
+namespace flopcast::report {
+
+Chart draw(const Stack& stack);
+Chart draw(const Scatter& scatter);
+/// The picture stays small however many passes there are.
+Chart draw(const Timeline& timeline);
+
+}  // namespace flopcast::report
