@@ -10,7 +10,6 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr int kGap = 2;
 constexpr int kBarWidth = 24;
 constexpr int kNarrowestWrap = 20;
 
@@ -19,6 +18,7 @@ struct TextColumn {
   Lines cells;
   Align align = Align::right;
   int width = 0;
+  int gap = 2;  ///< After it.
 };
 using Panel = std::vector<const TextColumn*>;
 
@@ -51,14 +51,20 @@ std::vector<TextColumn> text_columns(const Table& table) {
   return columns;
 }
 
-// Takes from the widest column first.
+int total_width(const std::vector<TextColumn>& columns) {
+  int total = -columns.back().gap;
+  for (const TextColumn& column : columns) total += column.width + column.gap;
+  return total;
+}
+
+// Closes the gaps if that is enough, or else takes from the widest column first.
 void narrow(std::vector<TextColumn>& columns, int width) {
-  int total = -kGap;
-  for (TextColumn& column : columns) {
-    column.width = std::min(column.width, width);
-    total += column.width + kGap;
+  if (const int excess = total_width(columns) - width; excess > 0 && excess < std::ssize(columns)) {
+    for (TextColumn& column : columns) column.gap = 1;
+    return;
   }
-  for (; total > width; --total) {
+  for (TextColumn& column : columns) column.width = std::min(column.width, width);
+  for (int total = total_width(columns); total > width; --total) {
     const auto widest = std::ranges::max_element(columns, {}, &TextColumn::width);
     if (widest->width <= kNarrowestWrap) return;
     --widest->width;
@@ -70,12 +76,12 @@ std::vector<Panel> panels(const std::vector<TextColumn>& columns, int width) {
   std::vector<Panel> all{{&first}};
   int used = first.width;
   for (std::size_t c = 1; c < columns.size(); ++c) {
-    if (used + kGap + columns[c].width > width) {
+    if (used + first.gap + columns[c].width > width) {
       all.push_back({&first});
       used = first.width;
     }
     all.back().push_back(&columns[c]);
-    used += kGap + columns[c].width;
+    used += first.gap + columns[c].width;
   }
   return all;
 }
@@ -95,7 +101,7 @@ void add_row(const Panel& panel, LinesOf lines_of, bool aligns_bottom, Lines& ou
     for (std::size_t i = 0; i < height; ++i) {
       const std::string padding = repeated(" ", panel[c]->width - display_width(cell[i]));
       row[i] += panel[c]->align == Align::left ? cell[i] + padding : padding + cell[i];
-      row[i].append(kGap, ' ');
+      row[i].append(panel[c]->gap, ' ');
     }
   }
   for (std::string& line : row) out.push_back(line.erase(line.find_last_not_of(' ') + 1));

@@ -44,6 +44,12 @@ TEST(TextTable, AlignsByDisplayWidth) {
                                                    "short     1 s"));
 }
 
+TEST(TextTable, ClosesItsGapsBeforeItGoesOnBelow) {
+  const Table table{{{}, {}, {}}, {{{"one", "two", "three"}}}};
+  EXPECT_THAT(table_lines(table, 13), ElementsAre("one two three"));
+  EXPECT_THAT(table_lines(table, 12), ElementsAre("one  two", "", "one  three"));
+}
+
 TEST(TextTable, ABarIsAsLongAsItsFill) {
   const Table table{{{"", Align::left}}, {{{Bar{1}}}, {{Bar{0.25}}}}};
   const std::vector<std::string> lines = table_lines(table, 100);

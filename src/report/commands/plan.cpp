@@ -88,8 +88,8 @@ Section ranking_section(const Answer& answer) {
   table.columns.insert(table.columns.end(), {{"see", Align::left},
                                              {"step"},
                                              {"MFU"},
-                                             {"memory,\nGiB"},
-                                             {"headroom,\nGiB"},
+                                             {"memory\nGiB"},
+                                             {"headroom\nGiB"},
                                              {"days"},
                                              {"cost"}});
   Departures departures;
@@ -126,17 +126,9 @@ Section ranking_section(const Answer& answer) {
           {table.without_empty_columns(), aside(fmt::format("{}", fmt::join(notes, " ")))}};
 }
 
-Section candidates_section(const Answer& answer) {
-  const double capacity = answer.document["gpu_memory_gib"].number();
-  Series too_large{"does not fit", Colour::faint, 2};
-  Series fitting{"fits", Colour::blue, 2};
-  for (const Value& each : answer.pictures["clusters"].list()) {
-    const Value::List& cluster = each.list();
-    Series& series = cluster[2].truth() ? fitting : too_large;
-    series.points.push_back({cluster[1].number(), cluster[0].number()});
-  }
+// The winner comes last, to lie on top.
+Series best_series(const Value::List& plans, double capacity) {
   Series best{"the best", Colour::orange, 5};
-  const Value::List& plans = answer.document["plans"].list();
   for (auto plan = plans.rbegin(); plan != plans.rend(); ++plan) {
     const Value& layout = (*plan)["layout"];
     // The clusters' times are for the winner's batch.
@@ -148,12 +140,38 @@ Section candidates_section(const Answer& answer) {
                      typed(layout["pp"]), typed(layout["dp"]))});
   }
   if (!best.points.empty()) best.points.back().label = "winner";
-  return {"Every layout, by time and memory",
+  return best;
+}
+
+Section candidates_section(const Answer& answer) {
+  // Layouts that are hopeless by more than this factor would squeeze the others into a corner.
+  constexpr double kReach = 5;
+  const double capacity = answer.document["gpu_memory_gib"].number();
+  const Series best = best_series(answer.document["plans"].list(), capacity);
+  const bool none_fits = best.points.empty();
+  Series too_large{"does not fit", none_fits ? Colour::grey : Colour::faint, 2};
+  Series fitting{"fits", Colour::blue, 2};
+  double beyond = 0;
+  for (const Value& each : answer.pictures["clusters"].list()) {
+    const Value::List& cluster = each.list();
+    const Point point{cluster[1].number(), cluster[0].number()};
+    if (none_fits || (point.x <= kReach * capacity && point.y <= kReach * best.points.back().y)) {
+      (cluster[2].truth() ? fitting : too_large).points.push_back(point);
+    } else {
+      beyond += cluster[3].number();
+    }
+  }
+  std::string caption = "A dot stands for all the layouts near it.";
+  if (beyond > 0) {
+    caption += fmt::format(" Not shown: {} with over {} times the winner's time or the GPU's memory.",
+                           counted(beyond, "layout"), kReach);
+  }
+  return {"The layouts, by time and memory",
           {Scatter{.x = {"memory needed on a GPU", gib},
                    .y = {"step time", duration},
                    .series = {too_large, fitting, best},
                    .limits = {{capacity, "capacity " + gib(capacity)}},
-                   .caption = "A dot stands for all the layouts near it."}}};
+                   .caption = caption}}};
 }
 
 Outline nothing_fits(const Answer& answer) {

@@ -12,8 +12,8 @@ std::string verdict(const Value& prediction) {
   if (prediction["fits"].truth())
     return fmt::format("It fits, with {} of {} to spare.", gib(headroom), gib(capacity));
   return fmt::format(
-      "It does not fit: a GPU needs {} and has {}. `flopcast plan` searches for layouts that fit. "
-      "The times below are as if it did.",
+      "It does not fit: a GPU needs {} and has {}. The times below are as if it did. To find a "
+      "layout that fits, run flopcast plan.",
       gib(capacity - headroom), gib(capacity));
 }
 

@@ -68,7 +68,7 @@ class Painter {
       canvas_.text({x, 1}, without_trailing_zeros(duration(ticks[i])),
                    i % 2 == 1 && ticks.size() > 4 ? "below roomy" : "below");
     }
-    const auto every = static_cast<Count>(std::bit_ceil(1 + static_cast<unsigned>(20 / row_height_)));
+    const auto every = static_cast<Count>(std::bit_ceil(1 + static_cast<unsigned>(24 / row_height_)));
     for (Count stage = 0; stage < timeline_.stages; stage += every)
       canvas_.text({0, (stage + 0.5) / timeline_.stages}, fmt::format("stage {}", stage), "before");
   }
@@ -107,7 +107,7 @@ class Painter {
 
  private:
   [[nodiscard]] Box box(Count stage, double start_s, double end_s) const {
-    const double margin = row_height_ >= 5 ? 1.0 / 12 : 0;
+    const double margin = row_height_ >= 10 ? 1.0 / 12 : 0;
     return {{start_s / timeline_.end_s, (stage + margin) / timeline_.stages},
             {end_s / timeline_.end_s, (stage + 1 - margin) / timeline_.stages}};
   }
@@ -147,7 +147,7 @@ Chart draw(const Timeline& timeline) {
     if (painter.passes(rows, look, in_detail)) chart.legend.push_back({look.label, look.style});
   }
   painter.update();
-  chart.legend.push_back({"update", "grey"});
+  chart.legend.push_back({"update: last traffic, optimiser, host", "grey"});
   chart.svg = painter.svg();
   return chart;
 }
