@@ -37,7 +37,7 @@ Section constants_section(Value::List constants) {
           {table, aside(rest == 0 ? "" : fmt::format("--json lists {} more.", rest))}};
 }
 
-Section runs_section(const Value::List& runs) {
+void add_runs(const Value::List& runs, Outline& outline) {
   Table table{{{"run", Align::left}, {"measured"}, {"before"}, {"error"}, {"fitted"}, {"error"}}};
   Series before{"before", Colour::grey, 4};
   Series after{"fitted", Colour::blue, 4};
@@ -51,8 +51,8 @@ Section runs_section(const Value::List& runs) {
     before.points.push_back({measured, old_time, id});
     after.points.push_back({measured, new_time, id});
   }
-  return {"Step time of the runs that it was fitted on",
-          {table, against_measured({before, after}, duration)}};
+  outline.add({"Step time of the runs that it was fitted on", {table}, true});
+  outline.add({"Predicted against measured", {against_measured({before, after}, duration)}, true});
 }
 
 // One word for a shell.
@@ -77,10 +77,12 @@ Section use_section(const Value& out) {
 
 Outline calibrate(const Answer& answer) {
   const Value& fit = answer.document;
-  return {fmt::format("{}, calibrated", fit["gpu"].text()),
-          "",
-          {errors_section(fit), constants_section(fit["constants"].list()),
-           runs_section(fit["runs"].list()), use_section(fit["out"])}};
+  Outline outline{fmt::format("{}, calibrated", fit["gpu"].text())};
+  outline.add(errors_section(fit));
+  outline.add(constants_section(fit["constants"].list()));
+  add_runs(fit["runs"].list(), outline);
+  outline.add(use_section(fit["out"]));
+  return outline;
 }
 
 const Registered kCalibrate("calibrate", calibrate);

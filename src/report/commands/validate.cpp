@@ -108,12 +108,12 @@ Section operators_section(const Answer& answer) {
   return {"Error of operators", {table.without_empty_columns()}};
 }
 
-// A row for each group of the first errors that are there, and a column for each.
 struct ErrorColumn {
   std::string heading;
   const Value* errors;
 };
 
+// A row for each group that any of the columns has errors for.
 Table by_group(const char* group, const std::vector<ErrorColumn>& columns) {
   Table table{{{group, Align::left}, {"rows"}}};
   std::map<std::string, double> groups;

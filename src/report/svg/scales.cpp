@@ -34,7 +34,7 @@ std::vector<double> LogScale::ticks() const {
     return ticks;
   };
   for (const std::vector<double>& multiples :
-       {std::vector<double>{1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}}) {
+       {std::vector<double>{1, 1.5, 2, 3, 4, 5, 6, 8}, {1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}}) {
     if (auto ticks = ticks_of(multiples, 1); ticks.size() <= kMostTicks) return ticks;
   }
   return ticks_of({1}, static_cast<int>(std::ceil((most_ - least_) / kMostTicks)));
