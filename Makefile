@@ -7,6 +7,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) -j $(JOBS)
 
 .PHONY: all run test lint refit snapshot with-tests clean
+.PHONY: cuda gpu-bundle check-experts bench-experts
 
 ## The program, at build/flopcast, and the library.
 all:
@@ -40,6 +41,32 @@ refit: with-tests
 ## Accepts today's predictions as those that the tests compare with.
 snapshot: with-tests
 	UPDATE_SNAPSHOT=1 $(BUILD)/tests/flopcast_tests --gtest_filter='Snapshot.*'
+
+## The CUDA plug-in, at build/libflopcast_cuda.so. It needs nvcc.
+cuda: all
+	@$(configure) -DFLOPCAST_CUDA=ON >/dev/null
+	@$(build) --target flopcast_cuda
+
+## build/gpu-bundle.tar.gz: tests and benchmarks, for a GPU host that can install nothing.
+gpu-bundle:
+	@scripts/install_packages.sh build test
+	@$(configure) -DFLOPCAST_CUDA=ON -DFLOPCAST_TESTS=ON >/dev/null
+	@$(build) --target flopcast_cli flopcast_cuda gpu_tests gpu_bench
+	scripts/gpu_bundle.sh $(BUILD)
+
+# These two take a PYTHON that has torch and transformers.
+## Compares `moe run` with transformers, on trained checkpoints too.
+check-experts: all
+	$(PYTHON) scripts/check_experts.py $(BUILD)/flopcast
+
+## Times the sparse engine beside its peers. GGML is the prefix of an installed ggml, if any.
+bench-experts: export OMP_PROC_BIND = true
+bench-experts: bridge = $(BUILD)/bench/experts/libexperts_bridge.so
+bench-experts: with-tests
+	@$(build) --target experts_bridge
+	$(PYTHON) bench/experts/layer.py $(bridge) $(if $(GGML),--ggml $(GGML))
+	$(PYTHON) bench/experts/products.py $(bridge)
+	$(PYTHON) bench/experts/whole_model.py $(BUILD)/flopcast
 
 clean:
 	rm -rf $(BUILD)

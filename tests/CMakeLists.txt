@@ -11,3 +11,5 @@ target_precompile_headers(flopcast_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>
 
 include(GoogleTest)
 gtest_discover_tests(flopcast_tests DISCOVERY_MODE PRE_TEST)
+
+add_subdirectory(engine/cuda)

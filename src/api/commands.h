@@ -13,5 +13,7 @@ Answer validate(const Fields& request);
 Answer calibrate(const Fields& request);
 Answer machine_list(const Fields& request);
 Answer machine_show(const Fields& request);
+Answer moe_run(const Fields& request);
+Answer moe_bench(const Fields& request);
 
 }  // namespace flopcast::api

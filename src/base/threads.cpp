@@ -6,9 +6,14 @@
 
 namespace flopcast {
 
+int team_size(int threads) {
+  // Asked once, since the answer is read from a file.
+  static const int cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  return threads > 0 ? std::min(threads, cores) : cores;
+}
+
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task) {
-  const int cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-  const int team = threads > 0 ? std::min(threads, cores) : cores;
+  const int team = count > 1 ? team_size(threads) : 1;
   std::exception_ptr failure;
 #pragma omp parallel for schedule(dynamic) num_threads(team)
   for (std::size_t index = 0; index < count; ++index) {

@@ -5,6 +5,9 @@
 
 namespace flopcast {
 
+/// How many threads a limit of `threads` gives (0: one for each core).
+int team_size(int threads);
+
 /// Calls `task` for each index below `count` on up to `threads` threads (0: one for each core),
 /// and then rethrows the first exception, if there was one.
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task);

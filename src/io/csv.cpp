@@ -170,6 +170,18 @@ void convert_decimal_commas(std::vector<Row>& rows, const std::string& origin) {
   }
 }
 
+std::string to_cell(const Value& value) {
+  if (value.is<bool>()) return value.truth() ? "1" : "0";
+  if (value.is<Count>()) return fmt::format("{}", value.integer());
+  if (value.is<double>()) return fmt::format("{:.6g}", value.number());
+  if (!value.is<std::string>()) return "";
+  const std::string text = (value.text().find_first_of("=+-@\t\r") == 0 ? "'" : "") + value.text();
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 }  // namespace
 
 bool Table::has_column(std::string_view name) const {
@@ -207,6 +219,18 @@ Table parse_csv(std::string_view text, const std::string& origin,
 
 Table read_csv(const std::string& path, const std::vector<std::string>& known) {
   return parse_csv(read_text(path, kLargestFile), path, known);
+}
+
+std::string to_csv(const std::vector<std::string>& columns, const Value::List& rows) {
+  std::string text;
+  const auto add_line = [&](const auto& cell) {
+    for (const std::string& column : columns) {
+      text += to_cell(cell(column)) + (&column == &columns.back() ? '\n' : ',');
+    }
+  };
+  add_line([](const std::string& column) { return Value(column); });
+  for (const Value& row : rows) add_line([&](const std::string& column) { return row[column]; });
+  return text;
 }
 
 }  // namespace flopcast

@@ -23,4 +23,8 @@ Table parse_csv(std::string_view text, const std::string& origin,
                 const std::vector<std::string>& known);
 Table read_csv(const std::string& path, const std::vector<std::string>& known);
 
+/// Each row is a map, and a key that it lacks is an empty cell. Text that a spreadsheet would run
+/// as a formula gets an apostrophe before it.
+std::string to_csv(const std::vector<std::string>& columns, const Value::List& rows);
+
 }  // namespace flopcast

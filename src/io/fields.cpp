@@ -96,9 +96,12 @@ std::string Fields::text(std::string_view key, const std::optional<std::string>&
 std::size_t Fields::index_among(std::string_view key,
                                 std::span<const std::string_view> choices) const {
   const std::string given = text(key);
-  std::string word = lowercase(given);
-  std::ranges::replace(word, '-', '_');
-  const auto found = std::ranges::find(choices, word);
+  const auto plain = [](std::string_view name) {
+    std::string word = lowercase(name);
+    std::ranges::replace(word, '-', '_');
+    return word;
+  };
+  const auto found = std::ranges::find(choices, plain(given), plain);
   if (found != choices.end()) return found - choices.begin();
   fail(key, fmt::format("{} is unknown; use {}", in_quotes(given),
                         listed(std::vector<std::string>(choices.begin(), choices.end()))));

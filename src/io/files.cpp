@@ -72,6 +72,18 @@ void write_text(const std::string& path, std::string_view text) {
   if (!in_place) fs::rename(draft, target);
 }
 
+void check_writable(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::is_other(fs::status(path, error))) return;
+  if (fs::is_directory(path, error)) {
+    refuse("{}: cannot be written (it is a folder); choose another path", path);
+  }
+  if (access(fs::absolute(path, error).parent_path().c_str(), W_OK) != 0) {
+    refuse("{}: cannot be written ({}); choose another path", path, std::strerror(errno));
+  }
+}
+
 std::size_t line_of(std::string_view text, std::size_t offset) {
   return 1 + std::ranges::count(text.substr(0, offset), '\n');
 }

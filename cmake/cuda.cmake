@@ -1,0 +1,22 @@
+# The CUDA plug-in. Nothing else needs nvcc, and the program does not link this.
+option(FLOPCAST_CUDA "Build the CUDA plug-in" OFF)
+if(NOT FLOPCAST_CUDA)
+  return()
+endif()
+
+# Ampere and Hopper; later GPUs compile the PTX.
+set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "")
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/engine/*.cu)
+add_library(flopcast_cuda MODULE ${sources})
+target_include_directories(flopcast_cuda PRIVATE src include)
+target_compile_definitions(flopcast_cuda PRIVATE FLOPCAST_VERSION="${PROJECT_VERSION}")
+target_compile_options(flopcast_cuda PRIVATE
+  -lineinfo -Xptxas=-warn-spills $<$<BOOL:${FLOPCAST_WERROR}>:-Werror=all-warnings>)
+
+include(GNUInstallDirs)
+install(TARGETS flopcast_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Packs a build's GPU tests and benchmarks, with every library but glibc's and CUDA's.
+set -euo pipefail
+build=$1
+bundle=$build/gpu-bundle
+most_bytes=$((60 << 20))
+
+rm -rf "$bundle"
+mkdir -p "$bundle"/{bin,lib}
+cp "$build"/{flopcast,tests/engine/cuda/gpu_tests,bench/experts/gpu_bench} "$bundle/bin"
+cp "$build/libflopcast_cuda.so" "$bundle/lib"
+cp "$(dirname "$0")/gpu_check.sh" "$bundle/run.sh"
+strip "$bundle"/bin/*
+ldd "$bundle"/bin/* "$bundle"/lib/* | awk '$2 == "=>" && $3 ~ /^\// { print $3 }' | sort -u |
+  grep -Ev '/lib(c|m|dl|rt|pthread|cuda|cudart|cublas|cublasLt|cufft)\.so' |
+  xargs -I{} cp -L {} "$bundle/lib"
+tar -czf "$bundle.tar.gz" -C "$build" gpu-bundle
+
+size=$(stat -c %s "$bundle.tar.gz")
+echo "$bundle.tar.gz: $((size >> 10)) KiB. Unpack it on the GPU host and start gpu-bundle/run.sh."
+((size < most_bytes))

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# The GPU bundle's one script: checks, sanitises and times the CUDA kernels, in under 10 minutes.
+# The logs go to $OUT, or else to results/ beside this file.
+set -uo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+out=${OUT:-$here/results}
+cuda=${CUDA_HOME:-/usr/local/cuda}
+mkdir -p "$out"
+export PATH=$PATH:$cuda/bin
+export LD_LIBRARY_PATH=$here/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$cuda/lib64
+export FLOPCAST_CUDA_PLUGIN=${FLOPCAST_CUDA_PLUGIN:-$here/lib/libflopcast_cuda.so}
+status=0
+
+# step NAME SECONDS COMMAND...
+step() {
+  if timeout "$2" "${@:3}" >"$out/$1.log" 2>&1; then
+    echo "$1: passed"
+  else
+    echo "$1: FAILED with status $?"
+    tail -n 15 "$out/$1.log"
+    status=1
+    return 1
+  fi
+}
+
+# Timing wrong answers would tell nothing.
+step tests 60 "$here/bin/gpu_tests" --gtest_brief=1 --gtest_fail_fast || exit 1
+if command -v compute-sanitizer >/dev/null; then
+  for tool in memcheck racecheck synccheck; do
+    step "$tool" 90 compute-sanitizer --tool "$tool" --error-exitcode 1 "$here/bin/gpu_tests"
+  done
+else
+  echo "sanitizers: SKIPPED, since compute-sanitizer is not installed"
+fi
+step experts 180 "$here/bin/gpu_bench" && cat "$out/experts.log"
+exit $status

@@ -1,0 +1,153 @@
+// Loops over one row: activations, sums and attention.
+
+// Within two units in the last place. Arguments are held to where the result is a normal number.
+FLOPCAST_INLINE Floats exponential(Floats x) {
+  x = x < -87.0F ? splat(-87) : x;
+  x = x > 88.0F ? splat(88) : x;
+  const Ints power = nearest(x * 1.44269504F);
+  const Floats whole = __builtin_convertvector(power, Floats);
+  // ln 2 in two parts, the first so short that its product is exact.
+  const Floats rest = (x - whole * 0.693359375F) + whole * 2.12194440e-4F;
+  Floats series = splat(1.0F / 5040);
+  FLOPCAST_UNROLL
+  for (const float factorial : {720.0F, 120.0F, 24.0F, 6.0F, 2.0F, 1.0F, 1.0F}) {
+    series = multiply_add(series, rest, splat(1 / factorial));
+  }
+  return series * as<Floats>(as<Words>(power + 127) << 23);
+}
+
+// The normal distribution's, by formula 7.1.26 of Abramowitz and Stegun: within 1e-7.
+FLOPCAST_INLINE Floats cumulative_normal(Floats x) {
+  const Floats z = magnitude(x) * 0.70710678F;
+  const Floats t = 1.0F / (1.0F + 0.3275911F * z);
+  Floats series = splat(1.061405429F);
+  FLOPCAST_UNROLL
+  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+    series = multiply_add(series, t, splat(term));
+  }
+  const Floats tail = 0.5F * t * series * exponential(-z * z);
+  return x < 0.0F ? tail : 1.0F - tail;
+}
+
+FLOPCAST_INLINE Floats activated(Activation activation, Floats x) {
+  switch (activation) {
+    case Activation::relu:
+      return x < 0.0F ? Floats{} : x;
+    case Activation::gelu:
+      return x * cumulative_normal(x);
+    case Activation::gelu_tanh:  // (1 + tanh u) / 2 is the logistic function of 2u.
+      return x / (1.0F + exponential(-1.59576912F * (x + 0.044715F * x * x * x)));
+    case Activation::silu:
+      return x / (1.0F + exponential(-x));
+  }
+  return x;
+}
+
+inline void activate(Activation activation, float* values, const float* factors, Count count) {
+  for (Count i = 0; i < count; i += kLanes) {
+    Floats result = activated(activation, load_up_to(values + i, count - i));
+    if (factors != nullptr) result *= load_up_to(factors + i, count - i);
+    store_up_to(values + i, count - i, result);
+  }
+}
+
+inline void add_scaled(float* sum, float factor, const float* values, Count count) {
+  for (Count i = 0; i < count; i += kLanes) {
+    store_up_to(sum + i, count - i,
+                multiply_add(splat(factor), load_up_to(values + i, count - i),
+                             load_up_to(sum + i, count - i)));
+  }
+}
+
+inline void mark_nonzeros(const float* values, Count count, std::uint64_t* bits) {
+  for (Count first = 0; first < count; first += 64) {
+    std::uint64_t word = 0;
+    FLOPCAST_UNROLL
+    for (int i = 0; i < 64; i += kLanes) {
+      word |= std::uint64_t{nonzero_lanes(load_up_to(values + first + i, count - first - i))} << i;
+    }
+    *bits++ = word;
+  }
+}
+
+inline void add_scores(const Lookup& lookup, float* scores) {
+  for (Count key = 0; key < lookup.count; key += 4) {
+    const Count keys = std::min<Count>(4, lookup.count - key);
+    Floats dots[4] = {};
+    for (Count i = 0; i < lookup.width; i += kLanes) {
+      const Floats query = load_up_to(lookup.query + i, lookup.width - i);
+      FLOPCAST_UNROLL
+      for (Count k = 0; k < 4; ++k) {
+        const float* row = lookup.keys + (key + std::min(k, keys - 1)) * lookup.stride;
+        dots[k] = multiply_add(query, load_up_to(row + i, lookup.width - i), dots[k]);
+      }
+    }
+    const Quad four = add_quads(sum_quads(dots[0], dots[1], dots[2], dots[3])) * lookup.scale;
+    FLOPCAST_UNROLL
+    for (Count k = 0; k < 4; ++k) {
+      if (k < keys) scores[key + k] += four[k];
+    }
+  }
+}
+
+// Leaves the softmax's numerators, and returns their sum.
+inline float exponentiate(float* scores, Count count) {
+  constexpr float kLowest = std::numeric_limits<float>::lowest();
+  Floats largest = splat(kLowest);
+  for (Count i = 0; i < count; i += kLanes) {
+    largest = larger(largest, load_up_to(scores + i, count - i, kLowest));
+  }
+  const float peak = largest_of(largest);
+  Floats sum{};
+  for (Count i = 0; i < count; i += kLanes) {
+    const Floats below = load_up_to(scores + i, count - i, kLowest) - peak;
+    // Shares too small to matter become zero, since subnormal products are slow.
+    const Floats shares = below < -60.0F ? Floats{} : exponential(below);
+    store_up_to(scores + i, count - i, shares);
+    sum += shares;
+  }
+  return sum_of(sum);
+}
+
+inline void attend(const Lookup& lookup, float* scores, float* out) {
+  add_scores(lookup, scores);
+  const float inverse = 1 / exponentiate(scores, lookup.count);
+  for (Count first = 0; first < lookup.width; first += Count{4} * kLanes) {
+    const Count left = lookup.width - first;
+    Floats sums[4] = {};
+    for (Count key = 0; key < lookup.count; ++key) {
+      const float* row = lookup.values + key * lookup.stride + first;
+      FLOPCAST_UNROLL
+      for (Count v = 0; v < 4; ++v) {
+        sums[v] = multiply_add(splat(scores[key]), load_up_to(row + v * kLanes, left - v * kLanes),
+                               sums[v]);
+      }
+    }
+    FLOPCAST_UNROLL
+    for (Count v = 0; v < 4; ++v) {
+      if (v * kLanes >= left) break;
+      store_up_to(out + first + v * kLanes, left - v * kLanes, sums[v] * inverse);
+    }
+  }
+}
+
+inline float read(const float* values, Count count) {
+  constexpr int kStreams = 8;  // One alone leaves the memory waiting.
+  constexpr int kLine = kCacheLine / sizeof(float);
+  const Count length = count / kStreams / kLine * kLine;
+  Floats sums[kStreams] = {};
+  for (Count i = 0; i < length; i += kLine) {
+    FLOPCAST_UNROLL
+    for (int s = 0; s < kStreams; ++s) {
+      const float* line = values + s * length + i;
+      __builtin_prefetch(line + kLead / sizeof(float), 0, 2);
+      FLOPCAST_UNROLL
+      for (int j = 0; j < kLine; j += kLanes) sums[s] += load<Floats>(line + j);
+    }
+  }
+  float sum = 0;
+  FLOPCAST_UNROLL
+  for (const Floats part : sums) sum += sum_of(part);
+  for (Count i = kStreams * length; i < count; ++i) sum += values[i];
+  return sum;
+}

@@ -1,0 +1,29 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/numbers.h"
+
+namespace flopcast {
+
+/// In row-major order.
+template <class T>
+struct Array {
+  std::vector<Count> shape;
+  std::vector<T> values;
+};
+
+/// Integers or booleans of any width, byte order and layout.
+Array<Count> read_npy_integers(const std::string& path);
+/// float32 or float64.
+Array<float> read_npy_floats(const std::string& path);
+
+void write_npy(const std::string& path, const Array<Count>& array);
+void write_npy(const std::string& path, const Array<float>& array);
+
+/// As NumPy prints one: "(2, 3)" or "(4,)".
+std::string shape_text(const std::vector<Count>& shape);
+
+}  // namespace flopcast

@@ -1,0 +1,26 @@
+// The checkpoints and outputs that scripts/expert_references.py made with transformers.
+#pragma once
+
+#include <cmath>
+
+#include "io/npy.h"
+#include "support.h"
+
+namespace flopcast {
+
+inline std::string checkpoint(const std::string& path) {
+  return FLOPCAST_SOURCE_DIR "/tests/engine/checkpoints/" + path;
+}
+
+/// Infinite if the shapes differ or a number is NaN.
+inline double largest_difference(const Array<float>& a, const Array<float>& b) {
+  if (a.shape != b.shape) return INFINITY;
+  double largest = 0;
+  for (std::size_t i = 0; i < a.values.size(); ++i) {
+    const double difference = std::abs(a.values[i] - b.values[i]);
+    largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
+  }
+  return largest;
+}
+
+}  // namespace flopcast
