@@ -33,6 +33,8 @@ earlier:
   - until: 2023
     attention: flash1
   - until: 2022
+    whole_waves: true
+    waits_for_gpu: true
     defaults: {flash_attention: 0}
   - until: 2021
     # Collectives were neither coalesced nor prefetched on a stream of their own.

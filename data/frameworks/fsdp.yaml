@@ -1,10 +1,11 @@
 # PyTorch's FSDP around an ordinary model, as Composer and most in-house trainers use it. Tensor
 # parallelism is parallelize_module with one style for each product.
 attention: cudnn
-fused: [rms_norm]
+fused: []
 stops_recomputing_early: true
 # cross_entropy on 16-bit logits: they, the log-softmax and the gradients of both.
 loss: {kept: 4, peak: 8, traffic: 18}
+pads_experts: true
 exchanges_per_product: true
 keeps_gathered_input: true
 whole_logits: true
@@ -38,7 +39,6 @@ launches:
 earlier:
   - until: 2024
     attention: flash2
-    fused: []
     optimizer_traffic: 92
     defaults: {compile: 0}
   - until: 2023
@@ -48,4 +48,6 @@ earlier:
     joins_products: true
     fused_casts: true
     stops_recomputing_early: false
+    # DecoupledAdamW, a loop of eight passes, and clipping.
+    optimizer_traffic: 100
     defaults: {fused_loss: 1}

@@ -24,6 +24,7 @@ defaults:
   grad_overlap: 1
   tp_overlap: 1
   fused_loss: 1
+  deepep: 1
 
 launches:
   zero_stages: [0, 1]
@@ -38,12 +39,15 @@ launches:
   expert_parallel: true
 
 earlier:
+  - until: 2024
+    defaults: {deepep: 0}
   - until: 2023
     attention: flash1
     bucket_per_replica: 0
     overlaps_gather: false
     defaults: {tp_overlap: 0, fused_loss: 0}
   - until: 2022
+    whole_waves: true
     overlaps_pipeline: false
     scatters_pipeline_tensors: true
     bucket: 1e12

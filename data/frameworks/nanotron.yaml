@@ -3,7 +3,7 @@ attention: flash2
 fused: [rms_norm, rotary]
 joins_products: true
 # The logits are widened to fp32, and subtracting the largest makes another copy.
-loss: {kept: 4, peak: 12, traffic: 60}
+loss: {kept: 4, peak: 12, traffic: 52}
 async_input_gradient: true
 stage_split: by_cost
 unbatched_pipeline: true

@@ -8,3 +8,4 @@ rated_power_w: 300
 host_power_w_per_gpu: 150
 link_gb_per_s: 32
 internode_gbit_per_node: 200
+switchless_gpus: 0

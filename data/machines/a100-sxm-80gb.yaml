@@ -13,3 +13,4 @@ host_power_w_per_gpu: 410
 gpus_per_node: 8
 link_gb_per_s: 300
 internode_gbit_per_node: 1600
+switchless_gpus: 4  # The four-GPU HGX board has no NVSwitch.

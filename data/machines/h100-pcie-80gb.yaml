@@ -10,3 +10,4 @@ rated_power_w: 600  # The SXM part needs 700 W for 132 compute units.
 host_power_w_per_gpu: 150
 link_gb_per_s: 64
 internode_gbit_per_node: 400
+switchless_gpus: 0

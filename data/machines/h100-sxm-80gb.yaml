@@ -14,3 +14,4 @@ host_power_w_per_gpu: 575
 gpus_per_node: 8
 link_gb_per_s: 450
 internode_gbit_per_node: 3200
+switchless_gpus: 4  # The four-GPU HGX board has no NVSwitch.

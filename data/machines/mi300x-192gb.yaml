@@ -14,3 +14,4 @@ host_power_w_per_gpu: 500
 gpus_per_node: 8
 link_gb_per_s: 448  # Infinity Fabric, summed over seven peers.
 internode_gbit_per_node: 3200
+switchless_gpus: 8

@@ -48,12 +48,12 @@ Value::List changes(const Tuning& before, const Tuning& after) {
 }
 
 void describe_check(const HeldOut& check, Answer& answer) {
-  answer.document.merge(Value::Map{{"accepted", check.improves()},
+  answer.document.merge(Value::Map{{"accepted", !check.does_harm()},
                                    {"error_before", check.before},
                                    {"held_out_error", check.after}});
-  if (check.improves()) return;
+  if (!check.does_harm()) return;
   answer.warnings.emplace_back(
-      "a fit predicts the times of rows that it has not seen no better than before, so the "
+      "a fit predicts the times of rows that it has not seen worse than before, so the "
       "constants for time stay as they were; add rows, or flag the odd ones");
 }
 
@@ -86,6 +86,12 @@ void calibrate_runs(const Table& table, RowReader& reader, const Machine& machin
   adopt_cluster(samples, file, answer.warnings);
   file.set("run_constants", flopcast::to_value(fitted.tuning));
   describe_check(fitted.time, answer);
+  if (std::abs(std::log(fitted.tuning.network_bandwidth)) > std::log(1.5)) {
+    answer.warnings.push_back(fmt::format(
+        "the runs behave as if the network were {:.2g} times as fast as described; check "
+        "internode_gbit_per_node and grad_dtype",
+        fitted.tuning.network_bandwidth));
+  }
   Value::List runs;
   for (const Sample& sample : samples) {
     if (!sample.run.step) continue;
@@ -107,7 +113,7 @@ void calibrate_operators(const Table& table, RowReader& reader, const Machine& m
     return predict(timing, tuning) / timing.measured;
   };
   const HeldOut check = held_out_errors(pointers_to(timings), before, refit, ratio);
-  const KernelTuning after = check.improves() ? refit(pointers_to(timings)) : before;
+  const KernelTuning after = check.does_harm() ? before : refit(pointers_to(timings));
   file.set("kernel_constants", flopcast::to_value(after));
   describe_check(check, answer);
   answer.document.merge(Value::Map{{"constants", changes(before, after)}, {"runs", Value::List()}});

@@ -33,6 +33,7 @@ Value describe(const Machine& machine) {
                     {"gpus_per_node", fabric.gpus_per_node},
                     {"link_gpus", fabric.tiers[0].gpus},
                     {"link_gb_per_s", fabric.tiers[0].bandwidth / kGBPerSecond},
+                    {"switchless_gpus", fabric.switchless_gpus},
                     {"internode_gbit_per_node", fabric.network_per_node() / kGbitPerSecond},
                     {"outer_tiers", outer}};
 }

@@ -29,7 +29,9 @@ FlopRate forward_rate(const AttentionCall& call, const Gpu& gpu) {
   if (call.kernel == AttentionKernel::cudnn) efficiency *= tuning.cudnn_speed;
   // The softmax costs the same however wide the head is.
   const auto useful = [&](double depth) { return depth / (depth + tuning.softmax_depth); };
-  efficiency *= useful(call.shape.qk_dim + call.shape.v_dim) / useful(2 * kUsualHeadDim);
+  // The first flash kernels lost that gain again to their shared memory.
+  if (call.kernel != AttentionKernel::flash1)
+    efficiency *= useful(call.shape.qk_dim + call.shape.v_dim) / useful(2 * kUsualHeadDim);
   const double speedup = is_quantised(call.precision) ? tuning.fp8_attention_speedup : 1;
   return gpu.peak[unquantised(call.precision)] * std::min(efficiency, 1.0) * speedup;
 }
@@ -47,7 +49,7 @@ Seconds tiled_time(const AttentionCall& call, const Gpu& gpu) {
   const double mean_keys =
       std::min(most_keys, visible_keys(call.keys, shape.causal, shape.window) + rows / 2);
   const double startup = tuning.attention_startup_keys *
-                         (call.kernel == AttentionKernel::trtllm ? tuning.trtllm_startup : 1);
+                         (call.kernel >= AttentionKernel::trtllm ? tuning.trtllm_startup : 1);
   const FlopRate rate = forward_rate(call, gpu) / gpu.compute_units;
   const auto tile_time = [&](double keys) {
     return Flops(2 * rows * (keys * (shape.qk_dim + shape.v_dim) + startup * 2 * kUsualHeadDim)) /
@@ -60,7 +62,8 @@ Seconds tiled_time(const AttentionCall& call, const Gpu& gpu) {
 
 Seconds memory_time(const AttentionCall& call, double passes, const Gpu& gpu) {
   const Bytes operands = operand_bytes(call);
-  return stream_time(passes * operands, 0, gpu) * (call.repeated ? cache_relief(operands, gpu) : 1);
+  return stream_time(passes * operands, 0, gpu) *
+         (call.repeated ? cache_relief(operands, gpu.kernels.attention_cache_speedup, gpu) : 1);
 }
 
 Seconds unfused_time(const AttentionCall& call, double work, double passes, const Gpu& gpu) {
@@ -77,8 +80,8 @@ Seconds unfused_time(const AttentionCall& call, double work, double passes, cons
 
 Seconds fused_time(const AttentionCall& call, double work, double passes, const Gpu& gpu) {
   return gpu.kernels.attention_launch_us * kMicrosecond +
-         roofline(throttled(work * tiled_time(call, gpu), gpu), memory_time(call, passes, gpu),
-                  gpu);
+         roofline(throttled(work * tiled_time(call, gpu), call.repeated, gpu),
+                  memory_time(call, passes, gpu), gpu);
 }
 
 }  // namespace
@@ -99,15 +102,17 @@ Seconds attention_backward_time(const AttentionCall& call, const Gpu& gpu) {
 Seconds attention_decode_time(const AttentionCall& call, const Gpu& gpu) {
   const KernelTuning& tuning = gpu.kernels;
   const Attention& shape = call.shape;
-  const bool is_trtllm = call.kernel == AttentionKernel::trtllm;
-  const bool ungrouped = is_trtllm && shape.heads > kLargestTrtllmGroup * shape.kv_heads;
+  const bool is_trtllm = call.kernel >= AttentionKernel::trtllm;
+  const bool ungrouped =
+      call.kernel == AttentionKernel::trtllm && shape.heads > kLargestTrtllmGroup * shape.kv_heads;
   const double per_head =
       call.batch * visible_keys(call.keys, false, shape.window) * (shape.qk_dim + shape.v_dim);
   const Bytes cache = shape.kv_heads * per_head * size_of(call.precision);
-  const Bytes read = ungrouped ? shape.heads * per_head * Bytes(2) : cache;
-  const Seconds reading = with_ramp(read, tuning.memory_ramp_mib * kMiB) /
-                          (gpu.memory_bandwidth * tuning.decode_efficiency) *
-                          (call.repeated ? cache_relief(cache, gpu) : 1);
+  const Bytes read = ungrouped ? shape.heads * per_head * size_of(call.precision) : cache;
+  const Seconds reading =
+      with_ramp(read, tuning.memory_ramp_mib * kMiB) /
+      (gpu.memory_bandwidth * tuning.decode_efficiency) *
+      (call.repeated ? cache_relief(cache, gpu.kernels.attention_cache_speedup, gpu) : 1);
   const double tiles = call.batch * (ungrouped ? shape.heads : shape.kv_heads) / gpu.compute_units;
   const Seconds starting =
       tiles * tuning.decode_tile_us * (is_trtllm ? tuning.trtllm_decode_tile : 1) * kMicrosecond;

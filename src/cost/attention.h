@@ -13,9 +13,10 @@ enum class AttentionKernel {
   flash3,
   cudnn,
   trtllm,
+  flashinfer,  ///< With TensorRT-LLM's kernels, but not its choice among them.
 };
 constexpr auto names(AttentionKernel) {
-  return spelt("unfused", "flash1", "flash2", "flash3", "cudnn", "trtllm");
+  return spelt("unfused", "flash1", "flash2", "flash3", "cudnn", "trtllm", "flashinfer");
 }
 
 struct AttentionCall {

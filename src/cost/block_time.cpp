@@ -19,17 +19,21 @@ PerName<Kernel, double> speeds(const Setting& setting, const RunTuning& run) {
   const Layout& layout = setting.layout;
   const double clock =
       gpu.watts < gpu.rated_watts ? std::pow(gpu.watts / gpu.rated_watts, run.power_exponent) : 1;
-  // No kernel beats the rate of its own main loop.
+  // However it is calibrated, no kernel beats the peak.
+  const double to_peak = (1 + gpu.kernels.throttle) /
+                         std::max(gpu.kernels.matmul_efficiency, gpu.kernels.fp8_efficiency);
+  const double relief =
+      (1 + gpu.kernels.throttle) / (1 + run.lasting_throttle * gpu.kernels.throttle);
   const double matmul =
-      std::min(gpu.power_bound ? run.sustained_matmul_power_bound : run.sustained_matmul,
-               1 + gpu.kernels.throttle);
-  double attention = run.sustained_attention;
+      std::min(relief * (gpu.power_bound ? run.sustained_matmul_power_bound : run.sustained_matmul),
+               to_peak);
+  double attention = relief * run.sustained_attention;
   if (setting.software.attention == AttentionKernel::flash1) attention *= run.flash1_speed;
   if (layout.packed_documents) attention *= std::max(1.0, layout.seq_len / run.document_tokens);
 
   PerName<Kernel, double> speed;
   speed[Kernel::matmul] = clock * matmul;
-  speed[Kernel::fp8_matmul] = clock * matmul * run.sustained_fp8;
+  speed[Kernel::fp8_matmul] = clock * std::min(matmul * run.sustained_fp8, to_peak);
   speed[Kernel::expert_matmul] = clock * run.sustained_experts;
   speed[Kernel::attention] = clock * attention;
   speed[Kernel::unaligned] = clock * run.unaligned_efficiency;
@@ -41,13 +45,14 @@ class Timer {
  public:
   Timer(const Setting& setting, const RunTuning& run)
       : run_(run), layout_(setting.layout), speed_(speeds(setting, run)) {
+    Contention shared = contention(run);
+    if (setting.software.waits_for_gpu) shared.link_speed *= run.blocking_link_speed;
     const PerName<Axis, Group> groups{{{{layout_.tp, 1},
                                         {layout_.cp, layout_.tp},
                                         {layout_.ep, layout_.expert_tp},
                                         {layout_.expert_tp, 1}}}};
     for (std::size_t axis = 0; axis < groups.values.size(); ++axis) {
-      groups_.values[axis] = {groups.values[axis], setting.fabric, setting.gpu.kernels,
-                              contention(run)};
+      groups_.values[axis] = {groups.values[axis], setting.fabric, setting.gpu.kernels, shared};
     }
   }
 
@@ -59,7 +64,8 @@ class Timer {
     block.weight_gradients = work.weight_gradients / speed_[Kernel::matmul];
     // With a fixed capacity the host need not wait for the counts.
     if (work.forward.routings > 0 && layout_.capacity_factor == 0) {
-      block.routing_stall = run_.routing_stall * std::min(block.forward.gpu, block.forward.host);
+      block.routing_stall = run_.routing_stall * std::min(block.forward.gpu + block.backward.gpu,
+                                                          block.forward.host + block.backward.host);
     }
     return block;
   }
@@ -95,7 +101,7 @@ class Timer {
 }  // namespace
 
 Contention contention(const RunTuning& run) {
-  return {run.link_speed, run.network_speed, run.network_latency, run.network_all_to_all_speed};
+  return {run.link_speed, run.network_speed * run.network_bandwidth, run.network_latency};
 }
 
 std::vector<BlockTime> block_times(const std::vector<BlockWork>& blocks, const Setting& setting,

@@ -46,7 +46,7 @@ struct BlockTime {
   PassTime forward;
   PassTime backward;  ///< With the recomputation.
   Seconds weight_gradients;
-  Seconds routing_stall;  ///< In each pass, the GPU's wait while the host reads token counts.
+  Seconds routing_stall;  ///< The GPU's wait while the host reads token counts.
   TimeBreakdown parts;    ///< Of the GPU's time in both passes.
 };
 

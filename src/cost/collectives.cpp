@@ -22,8 +22,9 @@ Communicator::Communicator(Group group, const Fabric& fabric, const KernelTuning
       linked_(ranks_within(group, fabric.tiers[0].gpus)),
       link_(fabric.tiers[0].bandwidth * contention.link_speed),
       network_(fabric.tiers[1].bandwidth),
-      network_hop_(tuning.network_hop_us * contention.network_latency * kMicrosecond),
-      network_all_to_all_speed_(contention.network_all_to_all_speed) {
+      network_hop_(tuning.network_hop_us * contention.network_latency * kMicrosecond) {
+  // Without a switch, a GPU's links are divided among all its neighbours.
+  if (!fabric.is_switched() && linked_ > 1) link_ *= (linked_ - 1) / (fabric.tiers[0].gpus - 1);
   // All the ranks in a domain pool their shares of the tier above it.
   for (std::size_t tier = 2; tier < fabric.tiers.size(); ++tier) {
     const Count inside = ranks_within(group, fabric.tiers[tier - 1].gpus);
@@ -41,7 +42,9 @@ Seconds Communicator::link_time(Bytes moved, double hops, Bandwidth bandwidth) c
 }
 
 Seconds Communicator::network_time(Bytes moved) const {
-  return with_ramp(moved, tuning_->network_ramp_mib * kMiB) / network_;
+  const Seconds streaming = moved / network_;
+  const Seconds ramp = tuning_->network_ramp_us * kMicrosecond;
+  return streaming + ramp * (streaming / (streaming + ramp / 4));
 }
 
 // On each lap every rank sends all but its own part. The ranks of a node run as many rings, each
@@ -79,10 +82,13 @@ Seconds Communicator::tree_time(Bytes size) const {
   return 2 * depth * network_hop_ + std::max(on_network, on_links);
 }
 
-Seconds Communicator::pairwise_time(Bytes on_links, Bytes on_network) const {
-  const double efficiency =
-      tuning_->all_to_all_efficiency * (ranks_ == 2 ? tuning_->pair_efficiency : 1);
-  const Seconds links = link_time(on_links, 0, link_ * efficiency);
+Seconds Communicator::pairwise_time(Bytes on_links, double peers, double speed,
+                                    Bytes on_network) const {
+  const double efficiency = std::min(tuning_->all_to_all_efficiency * speed, 1.0);
+  const Seconds bulk = tuning_->pair_hop_us * kMicrosecond + on_links / (link_ * efficiency);
+  const Bandwidth fast =
+      std::min(peers * tuning_->pair_fast_gb_per_s * kGBPerSecond, link_ * efficiency / 2);
+  const Seconds links = linked_ > 1 ? std::min(bulk, on_links / fast) : Seconds();
   return crosses_network() ? network_hop_ + std::max(links, network_time(on_network)) : links;
 }
 
@@ -98,11 +104,12 @@ Seconds Communicator::time(Collective collective, Bytes size) const {
              (ranks_ == 2 ? ring_time(size, 2) : std::min(ring_time(size, 2), tree_time(size)));
     case Collective::all_to_all:
       return launch + (ranks_ - 1) * tuning_->all_to_all_peer_us * kMicrosecond +
-             pairwise_time(size * (linked_ - 1) / ranks_,
-                           size * (ranks_ - linked_) / ranks_ / network_all_to_all_speed_);
+             pairwise_time(size * (linked_ - 1) / ranks_, linked_ - 1,
+                           ranks_ == 2 ? tuning_->pair_efficiency : 1,
+                           size * (ranks_ - linked_) / ranks_);
     case Collective::send_recv:
       // The slowest pair sets the pace.
-      return launch + pairwise_time(linked_ > 1 ? size : Bytes(), size);
+      return launch + pairwise_time(size, 1, tuning_->one_way_speed, size);
   }
   return {};
 }

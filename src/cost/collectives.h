@@ -24,7 +24,6 @@ struct Contention {
   double link_speed = 1;
   double network_speed = 1;
   double network_latency = 1;
-  double network_all_to_all_speed = 1;
 };
 
 /// A group, placed on a fabric.
@@ -43,7 +42,8 @@ class Communicator {
  private:
   [[nodiscard]] Seconds ring_time(Bytes size, double laps) const;
   [[nodiscard]] Seconds tree_time(Bytes size) const;
-  [[nodiscard]] Seconds pairwise_time(Bytes on_links, Bytes on_network) const;
+  [[nodiscard]] Seconds pairwise_time(Bytes on_links, double peers, double speed,
+                                      Bytes on_network) const;
   [[nodiscard]] Seconds link_time(Bytes moved, double hops, Bandwidth bandwidth) const;
   [[nodiscard]] Seconds network_time(Bytes moved) const;
 
@@ -53,7 +53,6 @@ class Communicator {
   Bandwidth link_;     ///< Each GPU's.
   Bandwidth network_;  ///< Each GPU's share of the slowest tier that is crossed.
   Seconds network_hop_;
-  double network_all_to_all_speed_ = 1;
 };
 
 }  // namespace flopcast

@@ -90,21 +90,18 @@ class Composer {
     transfer_ = layout_.virtual_stages * each;
   }
 
-  [[nodiscard]] Seconds parameter_pass(Bytes moved) const {
-    return stream_time(moved, 0, setting_.gpu) / run_.optimizer_speed;
-  }
-
   // Under ZeRO-2 and 3, a block's weights and gradients travel while its neighbour computes.
   void share_block(std::size_t b, double repeats, StageTime& sharing) const {
     const BlockWork& work = priced_.work[b];
     const BlockTime& time = priced_.times[b];
     const double pieces = software_.gathers_per_tensor ? work.tensors : 1;
     const Seconds gather =
-        replicas_.gathers_each_pass() ? replicas_.gather_time(work.parameters, pieces) : Seconds();
+        replicas_.gathers_forward() ? replicas_.gather_time(work.parameters, pieces) : Seconds();
     const Seconds reduce =
         replicas_.reduces_each_pass() ? replicas_.reduce_time(work.parameters, pieces) : Seconds();
     sharing.forward += repeats * exposed(gather, time.forward.gpu, hidden_);
-    sharing.backward += repeats * exposed(gather + reduce, time.backward.gpu, hidden_);
+    const Seconds again = replicas_.gathers_each_pass() ? gather : Seconds();
+    sharing.backward += repeats * exposed(again + reduce, time.backward.gpu, hidden_);
   }
 
   // The passes over a stage's parameters that every micro-batch makes.
@@ -115,7 +112,17 @@ class Composer {
       each = number + (replicas_.reduces_each_pass() ? 1 : 2) * size_of(layout_.grad_dtype);
     // Gathered weights are copied out of the collective's buffer, for each pass.
     if (replicas_.gathers_each_pass() && replicas_.is_sharded()) each += 4 * number;
-    return parameter_pass(parameters.total() * each);
+    return stream_time(parameters.total() * each, 0, setting_.gpu) / run_.accumulation_speed;
+  }
+
+  // The host runs ahead of the GPU, so a pass takes as long as the slower of the two; a little
+  // longer where they are close, since each has its own slow stretches.
+  [[nodiscard]] Seconds pass_time(const PassTime& pass) const {
+    if (software_.waits_for_gpu) return pass.gpu + run_.blocking_stall * pass.host;
+    const auto [shorter, longer] = std::minmax(pass.gpu, pass.host);
+    if (shorter <= longer / 4) return longer;
+    const double square = (shorter / longer) * (shorter / longer);
+    return longer * std::sqrt(std::sqrt(std::sqrt(1 + square * square * square * square)));
   }
 
   [[nodiscard]] StageCost stage_cost(const StageRun& stage, const Parameters& parameters) const {
@@ -141,14 +148,14 @@ class Composer {
 
     if (software_.unbatched_pipeline && pipeline_.crosses_network()) {
       const Seconds polling =
-          stage.layers * (layout_.tp - 1) * run_.host_pipeline_peer_us / 2 * kMicrosecond;
+          stage.layers * layout_.tp * run_.host_pipeline_peer_us / 2 * kMicrosecond;
       forward.host += polling;
       backward.host += polling;
     }
-    // The host runs ahead of the GPU, so a pass takes as long as the slower of the two.
+
     const Seconds gap = run_.host_micro_batch_ms * kMillisecond;
-    cost.time.forward = std::max(forward.gpu, forward.host) + stall + gap;
-    cost.time.backward = std::max(backward.gpu, backward.host);
+    cost.time.forward = pass_time(forward) + stall + gap;
+    cost.time.backward = pass_time(backward);
     cost.host = cost.time.total() - forward.gpu - backward.gpu;
 
     const bool overlaps = software_.overlaps_pipeline && layout_.virtual_stages > 1;
@@ -162,11 +169,11 @@ class Composer {
 
   [[nodiscard]] Update update(const Parameters& parameters, const StageTime& stage) const {
     const double state = size_of(layout_.optimizer_dtype) / Bytes(4);
-    Update update{
-        .optimizer = parameter_pass(
-            replicas_.shard(parameters) * state * software_.optimizer_traffic +
-            parameters.total() / (replicas_.reduces_each_pass() ? layout_.shard_group : 1) *
-                size_of(layout_.grad_dtype))};
+    const double zeroed =
+        replicas_.reduces_each_pass() ? replicas_.shard(parameters) : parameters.total();
+    const Bytes moved = replicas_.shard(parameters) * state * software_.optimizer_traffic +
+                        zeroed * size_of(layout_.grad_dtype);
+    Update update{.optimizer = stream_time(moved, 0, setting_.gpu) / run_.pointwise_speed};
     // A bucket can travel once its last micro-batch is through. Interleaving finishes all but the
     // first chunk a whole group of micro-batches early.
     const double buckets = replicas_.buckets(parameters);
@@ -180,7 +187,7 @@ class Composer {
       update.sharing +=
           left_of(replicas_.reduce_time(parameters, buckets), stage.backward, hidden_);
     }
-    if (!replicas_.gathers_each_pass()) {
+    if (!replicas_.gathers_forward()) {
       update.sharing += left_of(replicas_.gather_time(parameters, buckets), stage.forward,
                                 software_.overlaps_gather ? hidden_ : 0);
     }

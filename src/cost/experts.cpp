@@ -58,6 +58,10 @@ ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double
                            std::max(1.0, std::min(local, rows)))};
 }
 
+double fullest_expert(const Experts& shape, double tokens) {
+  return std::max(power_law_loads(shape, tokens, 1).back(), tokens * shape.top_k / shape.count);
+}
+
 Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
                           const Gpu& gpu) {
   const KernelTuning& tuning = gpu.kernels;
@@ -67,7 +71,7 @@ Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precis
   const Bytes moved = (load.experts * outputs + load.rows) * inputs * size_of(precision) +
                       load.rows * outputs * size_of(unquantised(precision));
   return roofline(
-      throttled(work / (gpu.peak[precision] * grouped_efficiency(precision, tuning)), gpu),
+      throttled(work / (gpu.peak[precision] * grouped_efficiency(precision, tuning)), true, gpu),
       moved / (gpu.memory_bandwidth * tuning.expert_memory_efficiency), gpu);
 }
 

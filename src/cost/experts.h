@@ -16,6 +16,10 @@ struct ExpertLoad {
 /// given exponent; 0 spreads tokens evenly.
 ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double exponent = 0);
 
+/// The tokens of the fullest expert where nothing balances them: their popularity then
+/// follows a power law of exponent 1.
+double fullest_expert(const Experts& shape, double tokens);
+
 /// One grouped product: each row times its expert's `inputs` × `outputs` matrix.
 Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
                           const Gpu& gpu);

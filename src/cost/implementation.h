@@ -29,12 +29,16 @@ struct Implementation {
   // Kernels.
   AttentionKernel attention = AttentionKernel::cudnn;  ///< With flash attention on.
   PerName<Elementwise, bool> fused;
+  bool whole_waves = false;              ///< Its cuBLAS predates Stream-K.
   bool joins_products = false;           ///< q, k and v are one product, as are gate and up.
   bool fused_casts = false;              ///< To fp8.
   bool fused_accumulation = false;       ///< The product adds a weight's gradient to its sum.
   bool stops_recomputing_early = false;  ///< A layer's last product is not redone.
   LossCost loss;
   bool compiles_loss = false;
+
+  bool pads_experts = false;   ///< To the fullest one, unless they are spread over GPUs.
+  bool waits_for_gpu = false;  ///< The host does not run far ahead.
 
   // Tensor parallelism.
   bool async_input_gradient = false;   ///< Exchanged while the weight's gradient is computed.

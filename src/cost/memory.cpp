@@ -121,17 +121,18 @@ Memory peak_memory(const std::vector<StageRun>& stages, const std::vector<BlockW
     }
     const Bytes short_lived = parts[MemoryPart::logits] + parts[MemoryPart::working] +
                               parts[MemoryPart::gathered_weights];
-    memory.reserved = std::max(
-        memory.reserved, allocated + run.reserve_of_activations * parts[MemoryPart::activations] +
-                             run.reserve_of_working * short_lived);
+    memory.reserved =
+        std::max(memory.reserved, (1 + run.fragmentation) * allocated +
+                                      run.reserve_of_activations * parts[MemoryPart::activations] +
+                                      run.reserve_of_working * short_lived);
   }
   double communicators = 0;
   for (const Count ranks : {layout.tp, layout.cp, layout.dp, layout.pp, layout.ep})
     communicators += ranks > 1 ? 1 : 0;
   const Bytes outside = (run.context_gib + communicators * run.communicator_gib) * kGiB;
-  memory.needed = memory.allocated + outside;
+  memory.needed = (1 + run.fragmentation) * memory.allocated + outside;
   memory.device = std::min(memory.reserved + outside, std::max(memory.needed, setting.gpu.memory));
-  memory.reserved = std::max(memory.device - outside, memory.allocated);
+  memory.reserved = memory.device - outside;
   return memory;
 }
 

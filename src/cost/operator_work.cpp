@@ -172,8 +172,7 @@ class Pricer {
   void operator()(const Experts& experts) {
     // Tensor-parallel ranks each route their part of the tokens.
     const double tokens = layout_.tokens() / layout_.tp;
-    const double padding = layout_.capacity_factor > 0 ? layout_.capacity_factor : 1;
-    const double sent = tokens * experts.top_k * padding;
+    const double sent = routed_rows(experts, tokens);
     const double local = 1.0 * experts.count / layout_.ep;
     const ExpertLoad load{sent * layout_.expert_tp, local};
     const double ffn = ceil_div(experts.ffn, layout_.expert_tp);
@@ -226,21 +225,26 @@ class Pricer {
     work_.gradients = numbers * (1 + traffic.kept) * number_;
   }
 
-  // Each operand is cast as it stands and transposed. Unfused, scaling takes several passes in
-  // fp32. Transformer Engine casts the weights once a step.
+  // Each operand is cast as it stands and transposed. Compiled code first finds the scale in a
+  // pass of its own, and eager code takes several in fp32. Transformer Engine reuses the last
+  // scale, and casts the weights once a step.
   void casts(double inputs, double outputs, double weights, double calls) {
     const bool fused = software_.fused_casts || layout_.compile;
-    const double traffic = fused ? 3 : 15;
+    const double traffic = software_.fused_casts ? 2 : (layout_.compile ? 3 : 15);
     const double kernels = (fused ? 2 : 8) * calls;
     stream(work_.forward, traffic * (inputs + (software_.fused_casts ? 0 : weights)), kernels);
     stream(work_.backward, traffic * outputs, kernels);
   }
 
   // A weight's product and the two for its gradients. Returns the time of the first.
-  Seconds product(const Gemm& gemm, double calls) {
+  Seconds product(Gemm gemm, double calls) {
     const Kernel kernel = is_quantised(gemm.precision) ? Kernel::fp8_matmul : Kernel::matmul;
-    const Gemm to_input{gemm.m, gemm.k, gemm.n, gemm.precision};
-    const Gemm to_weight{gemm.n, gemm.k, gemm.m, gemm.precision, 1, software_.fused_accumulation};
+    gemm.whole_waves = software_.whole_waves;
+    Gemm to_input = gemm;
+    std::swap(to_input.n, to_input.k);
+    Gemm to_weight = to_input;
+    std::swap(to_weight.m, to_weight.k);
+    to_weight.accumulates = software_.fused_accumulation;
     const Seconds forward = calls * gemm_time(gemm, gpu_);
     work_.weight_gradients = calls * gemm_time(to_weight, gpu_);
     work_.forward.run(kernel, forward, calls);
@@ -269,6 +273,14 @@ class Pricer {
     return forward;
   }
 
+  // With the padding.
+  [[nodiscard]] double routed_rows(const Experts& experts, double tokens) const {
+    if (layout_.capacity_factor > 0) return tokens * experts.top_k * layout_.capacity_factor;
+    if (software_.pads_experts && layout_.ep == 1)
+      return experts.count * fullest_expert(experts, tokens);
+    return tokens * experts.top_k;
+  }
+
   // DeepEP sends a token once to each node that holds any of its experts, or to each such GPU
   // within one node.
   [[nodiscard]] double copies_saved_by_deepep(const Experts& experts) const {
@@ -288,7 +300,9 @@ class Pricer {
       exchange(work_.backward, {Axis::tensor, Collective::all_reduce, size, behind, times});
       return;
     }
-    exchange(work_.forward, {Axis::tensor, Collective::all_gather, size, cover, times});
+    // The compiler sees that the products gather the same tensor.
+    exchange(work_.forward,
+             {Axis::tensor, Collective::all_gather, size, cover, layout_.compile ? 1 : times});
     const double gathers = software_.keeps_gathered_input ? 0 : 1;
     exchange(work_.backward, {Axis::tensor, Collective::all_gather, size, behind, times + gathers});
   }

@@ -12,7 +12,8 @@ struct Tile {
 };
 
 // The shapes that cuBLAS chooses among, from its largest to those for a few rows.
-constexpr Tile kTiles[] = {{128, 256}, {256, 128}, {128, 128}, {64, 128}, {64, 64}, {16, 128}};
+constexpr Tile kTiles[] = {{128, 256}, {256, 128}, {128, 128}, {64, 128},
+                           {128, 64},  {64, 64},   {32, 64},   {16, 128}};
 // Splitting k fills idle compute units, if each part is at least this deep.
 constexpr double kShortestSplit = 512;
 
@@ -37,7 +38,8 @@ double load_overhead(Tile tile, const KernelTuning& tuning) {
 Seconds tiled_time(const Gemm& gemm, Tile tile, double splits, const Gpu& gpu) {
   const KernelTuning& tuning = gpu.kernels;
   const double waves = tile_count(gemm, tile) * splits / gpu.compute_units;
-  const double paid_waves = std::lerp(waves, std::ceil(waves), tuning.partial_wave_cost);
+  const double paid_waves =
+      std::lerp(waves, std::ceil(waves), gemm.whole_waves ? 1 : tuning.partial_wave_cost);
   const double depth = gemm.k / splits;
   const double steps = depth * load_overhead(tile, tuning) + tuning.tile_startup_depth;
   const FlopRate rate = gpu.peak[gemm.precision] * main_loop_efficiency(gemm.precision, tuning);
@@ -52,19 +54,21 @@ Seconds arithmetic_time(const Gemm& gemm, const Gpu& gpu) {
   const bool can_split = gemm.precision != Precision::fp8_block && gemm.precision != Precision::fp4;
   Seconds best(std::numeric_limits<double>::infinity());
   for (const Tile tile : kTiles) {
+    if (gemm.whole_waves && tile.rows < 128) continue;
     best = std::min(best, tiled_time(gemm, tile, 1, gpu));
     const double splits =
         std::floor(std::min(gpu.compute_units / tile_count(gemm, tile), gemm.k / kShortestSplit));
     if (can_split && splits > 1) best = std::min(best, tiled_time(gemm, tile, splits, gpu));
   }
-  return gemm.repeated ? throttled(best, gpu) : best * (1 + gpu.kernels.throttle);
+  return throttled(best, gemm.repeated, gpu);
 }
 
 Seconds memory_time(const Gemm& gemm, const Gpu& gpu) {
   const Bytes each_output = gemm.accumulates ? Bytes(8) : size_of(unquantised(gemm.precision));
   const Bytes moved = gemm.batch * ((gemm.m + gemm.n) * gemm.k * size_of(gemm.precision) +
                                     gemm.m * gemm.n * each_output);
-  return stream_time(moved, 0, gpu) * (gemm.repeated ? cache_relief(moved, gpu) : 1);
+  return stream_time(moved, 0, gpu) *
+         (gemm.repeated ? cache_relief(moved, gpu.kernels.cache_speedup, gpu) : 1);
 }
 
 }  // namespace
@@ -75,8 +79,8 @@ Seconds roofline(Seconds arithmetic, Seconds memory, const Gpu& gpu) {
   return longer * std::pow(1 + std::pow(shorter / longer, sharpness), 1 / sharpness);
 }
 
-Seconds throttled(Seconds time, const Gpu& gpu) {
-  const double reached = time / (time + gpu.kernels.throttle_ms * kMillisecond);
+Seconds throttled(Seconds time, bool is_burst, const Gpu& gpu) {
+  const double reached = !is_burst ? 1 : time / (time + gpu.kernels.throttle_ms * kMillisecond);
   return time * (1 + gpu.kernels.throttle * reached);
 }
 
@@ -91,7 +95,8 @@ Seconds cast_time(double numbers, Precision precision, const Gpu& gpu) {
   const bool whole = precision == Precision::fp8;
   const Bytes moved = numbers * ((whole ? 2 : 1) * Bytes(2) + size_of(precision));
   return (whole ? gpu.kernels.cast_us : gpu.kernels.block_cast_us) * kMicrosecond +
-         moved / (gpu.memory_bandwidth * gpu.kernels.cast_efficiency) * cache_relief(moved, gpu);
+         moved / (gpu.memory_bandwidth * gpu.kernels.cast_efficiency) *
+             cache_relief(moved, gpu.kernels.cache_speedup, gpu);
 }
 
 Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu) {
@@ -100,10 +105,10 @@ Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu) {
          paid / (gpu.memory_bandwidth * gpu.kernels.memory_efficiency);
 }
 
-double cache_relief(Bytes touched, const Gpu& gpu) {
+double cache_relief(Bytes touched, double speedup, const Gpu& gpu) {
   // All of it stays in the cache up to two thirds of the cache's size, and none beyond the whole.
   const double cached = std::clamp(2 * (gpu.cache / touched - 1), 0.0, 1.0);
-  return 1 - cached + cached / gpu.kernels.cache_speedup;
+  return 1 - cached + cached / speedup;
 }
 
 }  // namespace flopcast

@@ -15,6 +15,7 @@ struct Gemm {
   Precision precision = Precision::bf16;
   double batch = 1;
   bool accumulates = false;  ///< Adds its result to an fp32 matrix.
+  bool whole_waves = false;  ///< The library cannot share out a partly filled wave.
   bool repeated = false;     ///< Runs again and again on the same operands, as in a benchmark.
 
   [[nodiscard]] Flops flops() const { return Flops(2 * batch * m * n * k); }
@@ -29,7 +30,7 @@ Seconds cast_time(double numbers, Precision precision, const Gpu& gpu);
 Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu);
 
 /// The share of the memory time that is left when a benchmark touches the same bytes again.
-double cache_relief(Bytes touched, const Gpu& gpu);
+double cache_relief(Bytes touched, double speedup, const Gpu& gpu);
 
 /// A transfer is cut into pieces that follow each other through a pipeline. The best size of piece
 /// loses the geometric mean of the transfer and of `ramp`, which stands for the cost of a piece.
@@ -40,7 +41,8 @@ inline Bytes with_ramp(Bytes moved, Bytes ramp) {
 /// Arithmetic and memory traffic overlap, but not perfectly.
 Seconds roofline(Seconds arithmetic, Seconds memory, const Gpu& gpu);
 
-/// A kernel's time once the power limit has acted on it, which takes a while.
-Seconds throttled(Seconds time, const Gpu& gpu);
+/// A kernel's time under the power limit. That takes a while to act, so a benchmark's short burst
+/// escapes part of it.
+Seconds throttled(Seconds time, bool is_burst, const Gpu& gpu);
 
 }  // namespace flopcast

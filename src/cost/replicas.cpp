@@ -35,6 +35,9 @@ Replicas::Replicas(const Setting& setting, const RunTuning& run) {
   gathers_each_pass_ = layout.zero_stage == 3 && !keeps_whole;
   reduces_each_pass_ =
       layout.zero_stage >= 2 && !keeps_whole && (!layout.no_sync || layout.micro_batches() == 1);
+  // FSDP's form of ZeRO-2 lets go of the weights after each backward pass.
+  gathers_forward_ =
+      gathers_each_pass_ || (reduces_each_pass_ && !software.separate_master_weights);
   reduces_whole_ = software.reduces_whole && layout.zero_stage < 3;
   gathered_ = layout.number_size();
   const bool pure = layout.fsdp_mixed_precision == FsdpPrecision::pure;

@@ -9,7 +9,8 @@ class Replicas {
  public:
   Replicas(const Setting& setting, const RunTuning& run);
 
-  /// Whether weights are gathered for every pass of every block, as ZeRO-3 does.
+  /// Whether a block's weights are gathered for each forward pass, and again for each backward.
+  [[nodiscard]] bool gathers_forward() const { return gathers_forward_; }
   [[nodiscard]] bool gathers_each_pass() const { return gathers_each_pass_; }
   /// Whether gradients are reduced, and so sharded, after every micro-batch.
   [[nodiscard]] bool reduces_each_pass() const { return reduces_each_pass_; }
@@ -44,6 +45,7 @@ class Replicas {
   Bytes reduced_;
   double bucket_;
   bool reduces_whole_;
+  bool gathers_forward_;
   bool gathers_each_pass_;
   bool reduces_each_pass_;
 };

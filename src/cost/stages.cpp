@@ -1,6 +1,7 @@
 #include "cost/stages.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "workload/counts.h"
 
@@ -14,6 +15,20 @@ std::vector<int> split_evenly(Count units, Count chunks, bool light_ends) {
     const Count from_both_ends = i % 2 == 0 ? chunks - 1 - i / 2 : i / 2;
     --sizes[light_ends ? from_both_ends : chunks - 1 - i];
   }
+  return sizes;
+}
+
+// Where layers do not divide evenly, the last chunk sheds them first, up to the cost of its head.
+std::vector<int> split_with_light_ends(const Workload& workload, Count chunks) {
+  const Count layers = std::ssize(workload.layers);
+  const Count fullest = ceil_div(layers, chunks);
+  const Flops layer = count(workload, 1).forward / layers;
+  const Flops heads = count(workload.blocks.back(), 1).forward * std::ssize(workload.all<Head>());
+  const Count shed = std::min(
+      {fullest * chunks - layers, fullest - 1, static_cast<Count>(std::lround(heads / layer))});
+  if (shed <= 1) return split_evenly(layers, chunks, true);
+  std::vector<int> sizes = split_evenly(layers - (fullest - shed), chunks - 1, true);
+  sizes.push_back(static_cast<int>(fullest - shed));
   return sizes;
 }
 
@@ -44,7 +59,8 @@ std::vector<int> chunk_layers(const Workload& workload, const Layout& layout, St
   const bool light_ends = split == StageSplit::light_ends;
   // With more chunks than layers, the two ends must hold only the embeddings.
   if (!layout.embedding_as_layer && chunks <= layers)
-    return split_evenly(layers, chunks, light_ends);
+    return light_ends ? split_with_light_ends(workload, chunks)
+                      : split_evenly(layers, chunks, false);
   std::vector<int> sizes = split_evenly(layers + 2, chunks, light_ends);
   --sizes.front();
   --sizes.back();

@@ -36,6 +36,7 @@ Implementation read_implementation(const Fields& file) {
   const auto is = [&](std::string_view key) { return file.flag(key, false); };
   Implementation software{
       .attention = file.choice<AttentionKernel>("attention"),
+      .whole_waves = is("whole_waves"),
       .joins_products = is("joins_products"),
       .fused_casts = is("fused_casts"),
       .fused_accumulation = is("fused_accumulation"),
@@ -44,6 +45,8 @@ Implementation read_implementation(const Fields& file) {
                Bytes(loss.number("peak", {loss.number("kept", kBytes), kBytes.most})),
                Bytes(loss.number("traffic", kBytes))},
       .compiles_loss = is("compiles_loss"),
+      .pads_experts = is("pads_experts"),
+      .waits_for_gpu = is("waits_for_gpu"),
       .async_input_gradient = is("async_input_gradient"),
       .exchanges_per_product = is("exchanges_per_product"),
       .keeps_gathered_input = is("keeps_gathered_input"),

@@ -66,7 +66,7 @@ constexpr auto names(KernelName) {
 
 constexpr PerName<KernelName, AttentionKernel> kKernelOfName{
     {AttentionKernel::cudnn, AttentionKernel::cudnn, AttentionKernel::flash3,
-     AttentionKernel::trtllm, AttentionKernel::trtllm, AttentionKernel::flash2,
+     AttentionKernel::flashinfer, AttentionKernel::trtllm, AttentionKernel::flash2,
      AttentionKernel::unfused}};
 
 OperatorTime read_attention(const Fields& row, const Machine& machine) {
@@ -126,8 +126,12 @@ OperatorTime read_collective(const Fields& row, const Machine& machine) {
   const double whole_node = std::max<Count>(node, machine.fabric.gpus_per_node);
   const double usual_gbit = whole_node * machine.fabric.tiers[1].bandwidth / kGbitPerSecond;
   const double gbit = row.number("internode_gbit_per_node", kNetworkGbit, usual_gbit);
-  const Fabric fabric =
+  Fabric fabric =
       machine.fabric.with_nodes(static_cast<int>(node), gbit * node / whole_node * kGbitPerSecond);
+  // And the node has its switch, or shares its links among all its GPUs, all the same.
+  if (!machine.fabric.is_switched() && node > 1)
+    fabric.tiers[0].bandwidth *= (node - 1) / (whole_node - 1);
+  fabric.switchless_gpus = 0;
   const auto collective = row.choice<Collective>("op");
   const Bytes size(row.number("bytes", kBytes));
   return [=](const Gpu& gpu) {

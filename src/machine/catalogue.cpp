@@ -106,6 +106,8 @@ Fabric read_fabric(const Fields& file) {
                           file.number("link_gb_per_s", kPositive) * kGBPerSecond});
   fabric.tiers.push_back({kAny, network / node});
 
+  fabric.switchless_gpus = file.integer("switchless_gpus", {0, kGpusPerNode.most}, 0);
+
   const Fields outer = file.items("outer_tiers");
   for (const std::string& position : outer.keys()) {
     const Fields tier = outer.child(position);

@@ -35,6 +35,9 @@ struct Fabric {
   int gpus_per_node = 1;
   std::vector<Tier> tiers;  ///< At least two; the last holds any number of GPUs.
 
+  Count switchless_gpus = 0;  ///< Nodes of up to this many join each pair of GPUs directly.
+
+  [[nodiscard]] bool is_switched() const { return tiers[0].gpus > switchless_gpus; }
   [[nodiscard]] Bandwidth network_per_node() const { return gpus_per_node * tiers[1].bandwidth; }
 
   /// The same fabric with other nodes. Outer tiers keep their oversubscription.

@@ -40,9 +40,10 @@ constexpr Constant<KernelTuning> kAttention[] = {
   CONSTANT(backward_efficiency, 0.5, 1.2, "rate of the backward pass over that of the forward"),
   CONSTANT(fp8_attention_speedup, 1, 2, "rate in fp8 over that in 16 bits"),
   CONSTANT(softmax_depth, 4, 256, "cost of the softmax of one score, in multiply-adds"),
-  CONSTANT(attention_startup_keys, 16, 1024, "a tile's prologue and epilogue, in keys"),
+  CONSTANT(attention_startup_keys, 32, 2048, "a tile's prologue and epilogue, in keys"),
   CONSTANT(trtllm_startup, 0.1, 10, "the same in TensorRT-LLM, over that"),
   CONSTANT(attention_tail, 0.05, 1, "share of the longest tile that runs after the others end"),
+  CONSTANT(attention_cache_speedup, 1, 8, "bandwidth of the last-level cache over that of memory, in attention"),
   CONSTANT(cache_write_passes, 0.2, 6, "passes over q, k and v to rotate and cache them"),
   CONSTANT(decode_launch_us, 2, 30, "fixed cost of attention for one new token"),
   CONSTANT(decode_efficiency, 0.5, 1, "share of peak memory bandwidth in reading the cache"),
@@ -77,10 +78,13 @@ constexpr Constant<KernelTuning> kCollectives[] = {
   CONSTANT(switch_us, 2, 100, "its fixed cost"),
   CONSTANT(all_to_all_efficiency, 0.4, 1, "share of the link's bandwidth between pairs"),
   CONSTANT(all_to_all_peer_us, 0.05, 5, "fixed cost of each peer of an all-to-all"),
+  CONSTANT(pair_hop_us, 1, 20, "fixed cost of a large message between two GPUs"),
+  CONSTANT(pair_fast_gb_per_s, 1, 100, "bandwidth to one peer in the low-latency protocol"),
+  CONSTANT(one_way_speed, 0.7, 1.6, "speed of a single send over that of an all-to-all"),
   CONSTANT(ramp_mib, 0.01, 16, "message at which filling the pipeline doubles the time"),
   CONSTANT(network_efficiency, 0.4, 1, "share of the network's bandwidth that NCCL reaches"),
   CONSTANT(network_hop_us, 2, 60, "one step of a ring or tree between nodes"),
-  CONSTANT(network_ramp_mib, 0.05, 64, "message at which filling the network's pipeline doubles the time"),
+  CONSTANT(network_ramp_us, 10, 2000, "time that a transfer between nodes takes to reach full speed"),
 };
 
 #undef CONSTANT
@@ -89,26 +93,28 @@ constexpr Constant<KernelTuning> kCollectives[] = {
 constexpr Constant<RunTuning> kTime[] = {
   CONSTANT(sustained_matmul, 0.75, 1.15, "rate of products in a run over their rate timed alone"),
   CONSTANT(sustained_matmul_power_bound, 0.75, 1.25, "the same on GPUs that their power limit holds back"),
-  CONSTANT(sustained_fp8, 0.7, 1.15, "a further factor for fp8 products"),
+  CONSTANT(lasting_throttle, 0.25, 1, "share of the slowdown of back-to-back products that remains among lighter kernels"),
+  CONSTANT(sustained_fp8, 0.75, 1.3, "a further factor for fp8 products"),
   CONSTANT(sustained_attention, 0.7, 1.2, "rate of attention in a run over its rate timed alone"),
   CONSTANT(sustained_experts, 0.5, 1.15, "the same for the experts' grouped products"),
   CONSTANT(power_exponent, 0.25, 1, "how the clock follows a lowered power limit"),
   CONSTANT(flash1_speed, 0.4, 0.77, "rate of the first flash kernels over FlashAttention-2's"),
   CONSTANT(unaligned_efficiency, 0.25, 1, "share of the fp32 peak where tensor cores cannot be used"),
   CONSTANT(pointwise_speed, 0.4, 1.1, "bandwidth of pointwise kernels over that of products"),
-  CONSTANT(optimizer_speed, 0.3, 1.1, "the same for passes over the parameters"),
+  CONSTANT(accumulation_speed, 0.25, 1.1, "the same for the passes over the parameters in every micro-batch"),
   CONSTANT(document_tokens, 256, 4096, "length of the document that a packed token lies in"),
   CONSTANT(host_kernel_us, 5, 80, "host time to launch a kernel from PyTorch"),
   CONSTANT(host_collective_us, 50, 800, "host time of a collective inside a layer"),
   CONSTANT(host_expert_layer_ms, 1, 20, "host time to route and dispatch in one layer"),
   CONSTANT(host_micro_batch_ms, 0.1, 20, "idle time between micro-batches: data, loss, schedule"),
   CONSTANT(host_step_ms, 1, 100, "idle time between steps: gradient norm, logging"),
-  CONSTANT(host_pipeline_peer_us, 10, 5000, "host time per layer and tensor-parallel peer where an unbatched pipeline spans nodes"),
+  CONSTANT(host_pipeline_peer_us, 10, 5000, "host time per layer and tensor-parallel rank where an unbatched pipeline spans nodes"),
   CONSTANT(routing_stall, 0.05, 1, "share of host time laid bare by waiting for token counts"),
+  CONSTANT(blocking_stall, 0.1, 3, "the same where the software waits for the GPU at every layer"),
+  CONSTANT(blocking_link_speed, 0.25, 1, "speed of its collectives, which the ranks then reach at different times"),
   CONSTANT(link_speed, 0.5, 1.1, "speed of collectives on GPU links in a run over their speed timed alone"),
   CONSTANT(network_speed, 0.5, 1, "the same between nodes"),
   CONSTANT(network_latency, 0.5, 8, "latency between nodes in a run over that timed alone"),
-  CONSTANT(network_all_to_all_speed, 0.3, 1, "speed of an all-to-all between nodes over a ring's"),
   CONSTANT(tensor_overlap, 0.3, 1, "share of an overlapped tensor- or context-parallel transfer that is hidden"),
   CONSTANT(data_overlap, 0.4, 1, "the same for weights and gradients"),
   CONSTANT(expert_overlap, 0.3, 1, "the same for routed tokens"),
@@ -116,10 +122,15 @@ constexpr Constant<RunTuning> kTime[] = {
   CONSTANT(stragglers, 0.001, 0.03, "slowdown from waiting for the slowest GPU, per doubling of their number"),
 };
 
+constexpr Constant<RunTuning> kCluster[] = {
+  CONSTANT(network_bandwidth, 0.125, 8, "the network's real bandwidth over the one that is stated or assumed"),
+};
+
 constexpr Constant<RunTuning> kMemory[] = {
   CONSTANT(activation_size, 0.85, 1.3, "kept activations over those that the operators need"),
   CONSTANT(working_size, 0.5, 3, "temporaries of a layer's backward pass over its largest gradients"),
   CONSTANT(workspace_gib, 0.05, 2, "workspaces of cuBLAS and the attention kernels"),
+  CONSTANT(fragmentation, 0.02, 0.2, "share of all allocations lost between blocks, which a full allocator cannot give back"),
   CONSTANT(reserve_of_activations, 0.01, 0.5, "share of the activations that the allocator holds unused"),
   CONSTANT(reserve_of_working, 0.02, 1.5, "the same for short-lived tensors: logits, gathered weights"),
   CONSTANT(context_gib, 0.3, 2, "the CUDA context and loaded kernels"),
@@ -143,6 +154,10 @@ Constants<KernelTuning> attention_constants() { return kAttention; }
 Constants<KernelTuning> expert_constants() { return kExperts; }
 Constants<KernelTuning> collective_constants() { return kCollectives; }
 Constants<RunTuning> time_constants() { return kTime; }
+Constants<RunTuning> cluster_time_constants() {
+  static const auto both = joined<RunTuning>({kTime, kCluster});
+  return both;
+}
 Constants<RunTuning> memory_constants() { return kMemory; }
 
 template <>
@@ -153,7 +168,7 @@ Constants<KernelTuning> all_constants() {
 
 template <>
 Constants<RunTuning> all_constants() {
-  static const auto all = joined<RunTuning>({kTime, kMemory});
+  static const auto all = joined<RunTuning>({kTime, kCluster, kMemory});
   return all;
 }
 

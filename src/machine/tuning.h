@@ -20,8 +20,9 @@ struct KernelTuning {
 
   double attention_launch_us, attention_efficiency, flash2_speed, cudnn_speed, backward_efficiency,
       fp8_attention_speedup, softmax_depth, attention_startup_keys, trtllm_startup, attention_tail,
-      cache_write_passes, decode_launch_us, decode_efficiency, decode_tile_us, trtllm_decode_launch,
-      trtllm_decode_tile, unfused_passes, unfused_backward_passes;
+      attention_cache_speedup, cache_write_passes, decode_launch_us, decode_efficiency,
+      decode_tile_us, trtllm_decode_launch, trtllm_decode_tile, unfused_passes,
+      unfused_backward_passes;
 
   double expert_launch_us, expert_efficiency, expert_fp8_efficiency, expert_fp8_block_efficiency,
       expert_fp4_efficiency, expert_memory_efficiency, expert_tile_rows, expert_startup_depth,
@@ -29,23 +30,26 @@ struct KernelTuning {
 
   double collective_launch_us, link_efficiency, pair_efficiency, one_lap_efficiency, link_hop_us,
       fast_hop_us, fast_efficiency, switch_efficiency, switch_us, all_to_all_efficiency,
-      all_to_all_peer_us, ramp_mib, network_efficiency, network_hop_us, network_ramp_mib;
+      all_to_all_peer_us, pair_hop_us, pair_fast_gb_per_s, one_way_speed, ramp_mib,
+      network_efficiency, network_hop_us, network_ramp_us;
 };
 
 /// Of whole training runs: what single operators cannot show.
 struct RunTuning {
-  double sustained_matmul, sustained_matmul_power_bound, sustained_fp8, sustained_attention,
-      sustained_experts, power_exponent, flash1_speed, unaligned_efficiency, pointwise_speed,
-      optimizer_speed, document_tokens;
+  double sustained_matmul, sustained_matmul_power_bound, lasting_throttle, sustained_fp8,
+      sustained_attention, sustained_experts, power_exponent, flash1_speed, unaligned_efficiency,
+      pointwise_speed, accumulation_speed, document_tokens;
 
   double host_kernel_us, host_collective_us, host_expert_layer_ms, host_micro_batch_ms,
-      host_step_ms, host_pipeline_peer_us, routing_stall;
+      host_step_ms, host_pipeline_peer_us, routing_stall, blocking_stall, blocking_link_speed;
 
-  double link_speed, network_speed, network_latency, network_all_to_all_speed, tensor_overlap,
-      data_overlap, expert_overlap, pipeline_overlap, stragglers;
+  double link_speed, network_speed, network_latency, tensor_overlap, data_overlap, expert_overlap,
+      pipeline_overlap, stragglers;
 
-  double activation_size, working_size, workspace_gib, reserve_of_activations, reserve_of_working,
-      context_gib, communicator_gib;
+  double network_bandwidth;
+
+  double activation_size, working_size, workspace_gib, fragmentation, reserve_of_activations,
+      reserve_of_working, context_gib, communicator_gib;
 };
 
 template <class Tuning>
@@ -66,6 +70,8 @@ Constants<KernelTuning> expert_constants();
 Constants<KernelTuning> collective_constants();
 Constants<RunTuning> time_constants();
 Constants<RunTuning> memory_constants();
+/// Those for time, and those that only one cluster's own runs can move from 1.
+Constants<RunTuning> cluster_time_constants();
 
 template <class Tuning>
 Constants<Tuning> all_constants();

@@ -1,7 +1,5 @@
 #include "search/fit_kernels.h"
 
-#include <cmath>
-
 #include "search/least_squares.h"
 
 namespace flopcast {
@@ -25,12 +23,12 @@ Seconds predict(const Timing& timing, const KernelTuning& tuning) {
 
 KernelTuning fit_kernel(TableKind kind, const Timings& timings, const KernelTuning& prior) {
   const auto residual = [&](const KernelTuning& tuning, std::size_t i) {
-    return std::log(predict(*timings[i], tuning) / timings[i]->measured);
+    return predict(*timings[i], tuning) / timings[i]->measured - 1;
   };
   std::vector<double> weights;
   weights.reserve(timings.size());
   for (const Timing* timing : timings) weights.push_back(timing->is_described ? 1 : 0);
-  return fit(constants_of(kind), prior, weights, residual, {.typical_error = 0.06});
+  return fit(constants_of(kind), prior, weights, residual, {.typical_error = 0.03});
 }
 
 KernelTunings fit_architectures(TableKind kind, const Timings& timings, KernelTunings tunings) {

@@ -7,7 +7,7 @@
 namespace flopcast {
 namespace {
 
-constexpr FitOptions kCalibrating{.typical_error = 0.02, .prior_width = 0.15};
+constexpr FitOptions kCalibrating{.typical_error = 0.04, .prior_width = 0.2, .leaps = true};
 
 // A source's runs share its cluster's quirks, so many of them say little more than a few.
 std::vector<double> source_weights(const Samples& samples) {
@@ -27,11 +27,12 @@ Samples timed(Samples samples) {
   return samples;
 }
 
-RunTuning fit_time(const Samples& samples, const RunTuning& prior, const FitOptions& options) {
+RunTuning fit_time(Constants<RunTuning> constants, const Samples& samples, const RunTuning& prior,
+                   const FitOptions& options) {
   const auto residual = [&](const RunTuning& tuning, std::size_t i) {
     return std::log(samples[i]->time_ratio(tuning));
   };
-  return fit(time_constants(), prior, source_weights(samples), residual, options);
+  return fit(constants, prior, source_weights(samples), residual, options);
 }
 
 // A run without a reading still bounds its memory: from above if it finished, else from below.
@@ -40,7 +41,10 @@ RunTuning fit_memory(const Samples& samples, const RunTuning& prior, const FitOp
     const Run& run = samples[i]->run;
     const Memory memory = samples[i]->memory(tuning);
     if (run.memory) return std::log(memory_of_kind(memory, run.memory_kind) / *run.memory);
-    const double excess = std::log(memory.needed / run.job.machine.gpu.memory);
+    // One that is far past its bound is described wrongly, and must not steer.
+    constexpr double kFar = 0.1;
+    const double excess =
+        std::clamp(std::log(memory.needed / run.job.machine.gpu.memory), -kFar, kFar);
     return run.out_of_memory ? std::min(excess, 0.0) : std::max(excess, 0.0);
   };
   return fit(memory_constants(), prior, source_weights(samples), residual, options);
@@ -79,14 +83,17 @@ std::vector<Sample> prepare(std::vector<Run> runs) {
 }
 
 RunTuning fit_runs(const Samples& samples) {
-  return fit_memory(samples, fit_time(timed(samples), unfitted<RunTuning>(), {}), {});
+  return fit_memory(samples, fit_time(time_constants(), timed(samples), unfitted<RunTuning>(), {}),
+                    {});
 }
 
 Calibration calibrate(const Samples& samples, const RunTuning& prior) {
   const Samples all = timed(samples);
-  const auto refit = [&](const Samples& seen) { return fit_time(seen, prior, kCalibrating); };
+  const auto refit = [&](const Samples& seen) {
+    return fit_time(cluster_time_constants(), seen, prior, kCalibrating);
+  };
   const HeldOut time = held_out_errors(all, prior, refit, std::mem_fn(&Sample::time_ratio));
-  return {fit_memory(samples, time.improves() ? refit(all) : prior, kCalibrating), time};
+  return {fit_memory(samples, time.does_harm() ? prior : refit(all), kCalibrating), time};
 }
 
 }  // namespace flopcast

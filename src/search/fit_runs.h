@@ -34,7 +34,7 @@ RunTuning fit_runs(const Samples& samples);
 
 struct Calibration {
   RunTuning tuning{};
-  HeldOut time;  ///< Unless it improves, `tuning` has the prior's constants for time.
+  HeldOut time;  ///< If it does harm, `tuning` has the prior's constants for time.
 };
 
 /// Moves the constants as far as a handful of runs warrant.

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <limits>
 
 namespace flopcast {
 namespace {
@@ -90,13 +91,26 @@ void hold_at_bounds(const VectorXd& x, VectorXd& gradient, MatrixXd& curvature) 
   }
 }
 
-}  // namespace
+struct Point {
+  VectorXd x;
+  double loss;
+};
 
-std::vector<double> minimise(const std::vector<double>& prior, const std::vector<Range>& bounds,
-                             const std::vector<double>& weights, const Residuals& residuals,
-                             const FitOptions& options) {
-  const Objective objective(prior, bounds, weights, residuals, options);
-  VectorXd x = objective.prior();
+// A term that another hides has no slope, so only a leap finds it: the best of one constant's.
+VectorXd best_leap(const Objective& objective) {
+  Point best{objective.prior(), std::numeric_limits<double>::infinity()};
+  for (Eigen::Index j = 0; j < best.x.size(); ++j) {
+    for (const double position : {0.1, 0.3, 0.7, 0.8, 0.9}) {
+      VectorXd x = objective.prior();
+      x[j] = position;
+      const double loss = objective.loss(x, objective.errors(x));
+      if (loss < best.loss) best = {x, loss};
+    }
+  }
+  return best.x;
+}
+
+Point descend(const Objective& objective, VectorXd x) {
   ArrayXd errors = objective.errors(x);
   double loss = objective.loss(x, errors);
   double damping = 0.1;
@@ -117,7 +131,19 @@ std::vector<double> minimise(const std::vector<double>& prior, const std::vector
     }
     if (before - loss <= kLeastGain * before) break;
   }
-  return objective.values(x);
+  return {x, loss};
+}
+
+}  // namespace
+
+std::vector<double> minimise(const std::vector<double>& prior, const std::vector<Range>& bounds,
+                             const std::vector<double>& weights, const Residuals& residuals,
+                             const FitOptions& options) {
+  const Objective objective(prior, bounds, weights, residuals, options);
+  const Point near = descend(objective, objective.prior());
+  if (!options.leaps) return objective.values(near.x);
+  const Point far = descend(objective, best_leap(objective));
+  return objective.values(far.loss < near.loss ? far.x : near.x);
 }
 
 }  // namespace flopcast

@@ -10,7 +10,7 @@
 namespace flopcast {
 namespace {
 
-constexpr std::size_t kRandomFolds = 5;
+constexpr std::size_t kRandomFolds = 10;
 constexpr std::size_t kCalibrationRuns = 5;
 constexpr unsigned kCalibrationDraws = 8;
 
