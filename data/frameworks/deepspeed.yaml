@@ -20,14 +20,20 @@ defaults:
   zero_stage: 1
 
 launches:
+  launcher: deepspeed
   zero_stages: [0, 1, 2, 3]
   pipeline_zero_stages: [0, 1]
-  hybrid_zero_stages: [3]
+  # MiCS needs a model built under MiCS_Init, which Megatron-DeepSpeed does not use.
+  hybrid_zero_stages: []
+  overlapped_zero_stages: [1, 2, 3]
+  serial_zero_stages: [0, 1, 2, 3]
   selective_kinds: [attention]
-  schedules: [1f1b]
-  cp_comms: []
+  schedules: [1f1b, zero_bubble]
+  cp_comms: [a2a]
   precisions: [fp32, fp16, bf16]
-  sequence_parallel: [0]
+  sequence_parallel: [0, 1]
+  expert_parallel: true
+  features: [plain_attention, capacity_factor, narrow_gradients, free_expert_tp]
 
 earlier:
   - until: 2023

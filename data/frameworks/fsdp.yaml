@@ -26,14 +26,19 @@ defaults:
   selective_kind: layer
 
 launches:
+  launcher: fsdp
   zero_stages: [0, 2, 3]
   pipeline_zero_stages: []
   hybrid_zero_stages: [2, 3]
+  overlapped_zero_stages: [0, 2, 3]
+  serial_zero_stages: []
   selective_kinds: [layer]
   schedules: [1f1b]
   cp_comms: []
   precisions: [fp32, fp16, bf16, fp8]
   sequence_parallel: [1]
+  features: [plain_attention, compile, fused_loss, packed_documents, capacity_factor, no_sync,
+             narrow_gradients, narrow_reduction]
 
 earlier:
   - until: 2024

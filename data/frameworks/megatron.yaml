@@ -26,9 +26,13 @@ defaults:
   fused_loss: 1
 
 launches:
-  zero_stages: [0, 1]
+  launcher: megatron
+  # Stages 2 and 3 are Megatron-FSDP.
+  zero_stages: [0, 1, 2, 3]
   pipeline_zero_stages: [0, 1]
-  hybrid_zero_stages: [1]
+  hybrid_zero_stages: [1, 2, 3]
+  overlapped_zero_stages: [0, 1, 2, 3]
+  serial_zero_stages: [0, 1]
   selective_kinds: [attention, activations, mlp]
   schedules: [1f1b]
   cp_comms: [p2p, a2a, all_gather]
@@ -36,6 +40,9 @@ launches:
   interleaves: true
   sequence_parallel: [0, 1]
   expert_parallel: true
+  features: [plain_attention, fused_loss, packed_documents, tp_overlap, a2a_overlap, deepep,
+             capacity_factor, embedding_as_layer, narrow_gradients, narrow_optimizer,
+             shared_kv_heads, free_expert_tp]
 
 earlier:
   - until: 2023

@@ -21,11 +21,16 @@ defaults:
   grad_overlap: 1
 
 launches:
+  launcher: nanotron
   zero_stages: [0, 1]
   pipeline_zero_stages: [0, 1]
   hybrid_zero_stages: []
+  overlapped_zero_stages: [0, 1]
+  serial_zero_stages: []
   selective_kinds: []
   schedules: [1f1b]
   cp_comms: []
-  precisions: [fp32, fp16, bf16]
+  # Its Llama calls flash-attn, which has only 16-bit kernels.
+  precisions: [fp16, bf16]
   sequence_parallel: [0, 1]
+  features: [narrow_gradients]

@@ -26,16 +26,21 @@ defaults:
   cp_comm: all_gather
 
 launches:
+  launcher: torchtitan
   zero_stages: [3]
   pipeline_zero_stages: [3]
   hybrid_zero_stages: [3]
+  overlapped_zero_stages: [3]
+  serial_zero_stages: []
   selective_kinds: [per_op]
   schedules: [1f1b, zero_bubble]
   cp_comms: [all_gather]
   precisions: [fp32, bf16, fp8]
   interleaves: true
-  sequence_parallel: [1]
+  sequence_parallel: [0, 1]
   expert_parallel: true
+  features: [compile, fused_loss, packed_documents, tp_overlap, deepep, embedding_as_layer,
+             narrow_optimizer]
 
 earlier:
   - until: 2025

@@ -69,9 +69,12 @@ Implementation read_implementation(const Fields& file) {
 }
 
 Launches read_launches(const Fields& fields) {
-  Launches launches{.zero_stages = read_list<Count>(fields, "zero_stages"),
+  Launches launches{.launcher = fields.choice("launcher", Launcher::none),
+                    .zero_stages = read_list<Count>(fields, "zero_stages"),
                     .pipeline_zero_stages = read_list<Count>(fields, "pipeline_zero_stages"),
                     .hybrid_zero_stages = read_list<Count>(fields, "hybrid_zero_stages"),
+                    .overlapped_zero_stages = read_list<Count>(fields, "overlapped_zero_stages"),
+                    .serial_zero_stages = read_list<Count>(fields, "serial_zero_stages"),
                     .selective_kinds = read_list<SelectiveKind>(fields, "selective_kinds"),
                     .schedules = read_list<Schedule>(fields, "schedules"),
                     .cp_comms = read_list<ContextExchange>(fields, "cp_comms"),
@@ -79,6 +82,7 @@ Launches read_launches(const Fields& fields) {
                     .sequence_parallel = read_list<Count>(fields, "sequence_parallel"),
                     .interleaves = fields.flag("interleaves", false),
                     .expert_parallel = fields.flag("expert_parallel", false)};
+  for (const Feature kind : read_list<Feature>(fields, "features")) launches.features[kind] = true;
   fields.refuse_unread();
   return launches;
 }

@@ -10,11 +10,45 @@
 
 namespace flopcast {
 
+/// Whose form of command starts a job.
+enum class Launcher { none, megatron, torchtitan, deepspeed, nanotron, fsdp };
+constexpr auto names(Launcher) {
+  return spelt("none", "megatron", "torchtitan", "deepspeed", "nanotron", "fsdp");
+}
+
+/// A setting that only some frameworks have. docs/launching.md says what each means.
+enum class Feature {
+  plain_attention,
+  compile,
+  fused_loss,
+  packed_documents,
+  tp_overlap,
+  a2a_overlap,
+  deepep,
+  capacity_factor,
+  embedding_as_layer,
+  no_sync,
+  narrow_gradients,
+  narrow_reduction,
+  narrow_optimizer,
+  shared_kv_heads,
+  free_expert_tp,
+};
+constexpr auto names(Feature) {
+  return spelt("plain_attention", "compile", "fused_loss", "packed_documents", "tp_overlap",
+               "a2a_overlap", "deepep", "capacity_factor", "embedding_as_layer", "no_sync",
+               "narrow_gradients", "narrow_reduction", "narrow_optimizer", "shared_kv_heads",
+               "free_expert_tp");
+}
+
 /// The choices that the framework's current release accepts.
 struct Launches {
+  Launcher launcher = Launcher::none;  ///< Also brings its rules on which choices go together.
   std::vector<Count> zero_stages;
-  std::vector<Count> pipeline_zero_stages;  ///< Those that go with a pipeline.
-  std::vector<Count> hybrid_zero_stages;    ///< Those that can shard over part of the replicas.
+  std::vector<Count> pipeline_zero_stages;    ///< Those that go with a pipeline.
+  std::vector<Count> hybrid_zero_stages;      ///< Those that can shard over part of the replicas.
+  std::vector<Count> overlapped_zero_stages;  ///< Those that have grad_overlap 1.
+  std::vector<Count> serial_zero_stages;      ///< Those that have grad_overlap 0.
   std::vector<SelectiveKind> selective_kinds;
   std::vector<Schedule> schedules;
   std::vector<ContextExchange> cp_comms;  ///< Empty without context parallelism.
@@ -22,6 +56,7 @@ struct Launches {
   std::vector<Count> sequence_parallel;  ///< With tensor parallelism: 0, 1 or either.
   bool interleaves = false;
   bool expert_parallel = false;
+  PerName<Feature, bool> features;
 };
 
 struct Framework {
