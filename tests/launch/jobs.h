@@ -16,8 +16,8 @@ inline Job job_of(Transformer model, const std::string& settings) {
   for (std::string word; words >> word;)
     keys.set(word.substr(0, word.find('=')), word.substr(word.find('=') + 1));
   const Fields fields(keys);
-  Job job =
-      read_job(std::move(model), load_machine("h100-sxm-80gb"), load_framework(fields), fields);
+  Job job = read_job(std::move(model), catalogue_machine("h100-sxm-80gb"), load_framework(fields),
+                     fields);
   fields.refuse_unread();
   check_job(job, fields);
   return job;
