@@ -27,17 +27,20 @@ template <class Test>
 std::string layer_pattern(const Transformer& model, Test test) {
   std::vector<int> marks(model.layers.size());
   std::ranges::transform(model.layers, marks.begin(), test);
-  const auto repeats_after = [&](Count n) {
-    return std::equal(marks.begin() + n, marks.end(), marks.begin());
+  const auto first = [&](Count layers) {
+    const auto runs = runs_of(std::span<const int>(marks).first(layers), [](int mark, Count n) {
+      return n > 1 ? fmt::format("[{}]*{}", mark, n) : fmt::format("[{}]", mark);
+    });
+    return fmt::format("{}", fmt::join(runs, "+"));
   };
   const Count layers = std::ssize(marks);
-  const std::vector<Count> lengths = divisors(layers);
-  const Count period = *std::ranges::find_if(lengths, repeats_after);
-  const auto runs = runs_of(std::span<const int>(marks).first(period), [](int mark, Count n) {
-    return n > 1 ? fmt::format("[{}]*{}", mark, n) : fmt::format("[{}]", mark);
-  });
-  const std::string once = fmt::format("{}", fmt::join(runs, "+"));
-  return period == layers ? once : fmt::format("({})*{}", once, layers / period);
+  for (Count period = 1; 2 * period <= layers; ++period) {
+    if (!std::equal(marks.begin() + period, marks.end(), marks.begin())) continue;
+    const Count rest = layers % period;
+    return fmt::format("({})*{}{}{}", first(period), layers / period, rest > 0 ? "+" : "",
+                       first(rest));
+  }
+  return first(layers);
 }
 
 // Such as Et*3|(t*4|)*14t*2mL: the embedding, layers, prediction layers and the loss.

@@ -63,6 +63,7 @@ TEST(MegatronLaunch, SpellsPatternsOfLayers) {
   expect_flags(launch_of("gpt-oss-20b", ""),
                {"--window-size 127,0 --window-attn-skip-freq '([1]+[0])*12'"});
   expect_flags(launch_of("qwen3-next-80b-a3b", ""), {"--linear-attention-freq '([1]*3+[0])*12'"});
+  expect_flags(launch_of("gemma-3-27b", ""), {"'([1]*5+[0])*10+[1]*2'"});
 }
 
 // The Llama 3 paper takes one layer from each end of 405B's pipeline.
