@@ -104,7 +104,11 @@ REFUSALS = {
         ("qwen3-next-80b-a3b", "tp=2", "cp=16", "--context-parallel-size 16", "num_key_heads"),
     ],
     "torchtitan": [
-        ("llama-3.2-1b", "", "pp=2", "--parallelism.pipeline_parallel_degree 2", "Weight tying"),
+        (
+            *("llama-3.2-1b", "", "pp=2"),
+            "--parallelism.pipeline_parallel_degree 2 --parallelism.data_parallel_shard_degree 32",
+            "Weight tying",
+        ),
         (
             *("llama-3-8b", "tp=8", "tp=16"),
             "--parallelism.tensor_parallel_degree 16 --parallelism.data_parallel_shard_degree 4",
@@ -157,10 +161,10 @@ class Flopcast:
 
     def ask(self, command: str, model: str, settings: Json) -> Json | None:
         """None for a layout that is not possible at all."""
-        keys = {"seq_len": 1024, "global_batch": 768, "framework": self.framework, **settings}
+        keys = {"gpus": 64, "seq_len": 1024, "global_batch": 768, **settings}
         words = [command, model, "--json"]
         if command != "inspect":
-            words += ["--gpu", GPU, "--gpus", "64"]
+            words += ["--gpu", GPU, "--framework", self.framework]
             words += [word for key in keys for word in ("--set", f"{key}={keys[key]}")]
         done = subprocess.run([self.program, *words], capture_output=True, text=True, check=False)
         if done.returncode == 2:
@@ -190,6 +194,7 @@ class Flopcast:
         draw = random.Random(1)
         for model in MODELS[self.framework].split():
             answers = (self.ask("plan", model, {}) or {})["plans"][:2]
+            answers.append(self.ask("predict", model, {"gpus": 1}))
             for _ in range(100 * each):
                 if len(answers) >= each:
                     break
@@ -230,6 +235,42 @@ def expect_megatron_arguments(layout: Json, args: Any) -> None:
     )
     if layout["tp"] > 1:
         expect(layout, sequence_parallel=args.sequence_parallel)
+
+
+def megatron_parameters(args: Any, config: Any) -> int:
+    """Of the model that Megatron builds on one rank, without Transformer Engine or memory."""
+    torch = import_module("torch")
+    core = import_module("megatron.core")
+    gpt = import_module("megatron.core.models.gpt")
+    specs = import_module("megatron.core.models.gpt.gpt_layer_specs")
+    if not torch.distributed.is_initialized():
+        store = torch.distributed.HashStore()
+        torch.distributed.init_process_group("fake", store=store, rank=0, world_size=1)
+        core.parallel_state.initialize_model_parallel(create_gloo_process_groups=False)
+    # The local kernel lacks latent attention, and its only weights are the sinks.
+    attention = torch.nn.Identity
+    config.perform_initialization = config.gradient_accumulation_fusion = False
+    config.moe_grouped_gemm = config.moe_permute_fusion = config.persist_layer_norm = False
+    with (
+        torch.device("meta"),
+        mock.patch.multiple("torch.cuda", current_device=lambda: "meta", Stream=mock.DEFAULT),
+        mock.patch.object(specs.LocalSpecProvider, "core_attention", return_value=attention),
+    ):
+        model = gpt.GPTModel(
+            config,
+            specs.get_gpt_decoder_block_spec(config, False, normalization=config.normalization),
+            args.vocab_size,
+            args.max_position_embeddings,
+            share_embeddings_and_output_weights=not args.untie_embeddings_and_output_weights,
+            position_embedding_type=args.position_embedding_type,
+        )
+    return sum(weight.numel() for weight in model.parameters())
+
+
+def expect_parameters(launch: Launch, built: int) -> None:
+    # Attention sinks and routers' biases may differ.
+    if not math.isclose(built, launch.parameters, rel_tol=1e-5):
+        raise MismatchError(f"it builds {built} parameters, not {launch.parameters}")
 
 
 def check_megatron(launch: Launch) -> None:
@@ -281,15 +322,21 @@ def check_megatron(launch: Launch) -> None:
         expect(layout, deepep=config.moe_token_dispatcher_type == "flex")
 
     chunks = range(layout["virtual_stages"]) if layout["virtual_stages"] > 1 else [None]
-    built = sum(
-        block.get_num_layers_to_build(config, chunk, rank)
-        for chunk in chunks
-        for rank in range(layout["pp"])
-    )
+    built = 0
+    for rank in range(layout["pp"]):
+        with mock.patch.multiple(
+            "megatron.core.parallel_state",
+            _MPU_PIPELINE_MODEL_PARALLEL_RANK=rank,
+            _VIRTUAL_PIPELINE_MODEL_PARALLEL_WORLD_SIZE=args.virtual_pipeline_model_parallel_size,
+        ):
+            built += sum(block.get_num_layers_to_build(config, chunk, rank) for chunk in chunks)
     expect({"layers": args.num_layers}, layers=built)
     for pattern in (args.moe_layer_freq, args.window_attn_skip_freq, args.linear_attention_freq):
         if isinstance(pattern, list):
             expect({"layers": args.num_layers}, layers=len(pattern))
+    # Linear attention cannot be built without its GPU kernels.
+    if layout["gpus"] == 1 and not config.experimental_attention_variant:
+        expect_parameters(launch, megatron_parameters(args, config))
 
 
 @functools.cache
@@ -357,13 +404,15 @@ def check_torchtitan(launch: Launch) -> None:
     )
     if dims.tp > 1:
         expect(layout, sequence_parallel=parallelism.enable_sequence_parallel)
-    parameters = registered_parameters(spec.name, spec.flavor)
-    if not math.isclose(parameters, launch.parameters, rel_tol=1e-5):
-        raise MismatchError(f"{spec.flavor} has {parameters} parameters, not {launch.parameters}")
+    expect_parameters(launch, registered_parameters(spec.name, spec.flavor))
 
 
 def check_deepspeed(launch: Launch) -> None:
     arguments = import_module("megatron.arguments")
+    # A checkout that is not installed does not know its version.
+    version = Path(arguments.deepspeed.__file__).parents[1] / "version.txt"
+    if version.exists():
+        arguments.deepspeed.__version__ = version.read_text().strip()
     args = arguments.validate_args(arguments.parse_args())
     arguments.core_transformer_config_from_args(args)
     with (
@@ -486,7 +535,9 @@ def main() -> int:
         parser.error("give the checkout of at least one framework")
 
     # A process for each, since both Megatrons are the package `megatron`.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
         results = [
             pool.submit(check_framework, framework, paths, args.flopcast.resolve(), args.layouts)
             for framework, paths in given.items()

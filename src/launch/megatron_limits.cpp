@@ -25,7 +25,10 @@ Obstacle pipeline_obstacle(const Transformer& model, const Layout& layout) {
   if (model.mtp_layers == 0) return {};
   const Count layers = std::ssize(model.layers) + model.mtp_layers;
   const Count chunks = layout.pp * layout.virtual_stages;
-  const Count last = layout.embedding_as_layer ? (layers + 2) / chunks - 1 : layers / chunks;
+  // At worst, the last chunk bears the whole shortfall of an uneven split.
+  const Count fullest = ceil_div(layers, chunks);
+  const Count uneven = chunks > layers ? 0 : std::max<Count>(layers - fullest * (chunks - 1), 1);
+  const Count last = layout.embedding_as_layer ? (layers + 2) / chunks - 1 : uneven;
   return last < model.mtp_layers ? "needs all prediction layers in the last stage" : "";
 }
 

@@ -102,8 +102,9 @@ TEST(LaunchLimits, ADenseWidthCountsOnlyWhereALayerHasIt) {
 TEST(LaunchLimits, PredictionLayersShareMegatronsLastStage) {
   Transformer model = model_named("llama-3-8b");
   model.mtp_layers = 2;
-  EXPECT_EQ(obstacle(job_of(model, "pp=16")), "");
-  EXPECT_THAT(obstacle(job_of(model, "pp=32")), HasSubstr("prediction layers"));
+  EXPECT_EQ(obstacle(job_of(model, "pp=8 embedding_as_layer=1")), "");
+  EXPECT_THAT(obstacle(job_of(model, "pp=16 embedding_as_layer=1")),
+              HasSubstr("prediction layers"));
 }
 
 TEST(LaunchLimits, IdleSettingsAndDefaultsAreNoObstacle) {
