@@ -334,8 +334,9 @@ def check_megatron(launch: Launch) -> None:
     for pattern in (args.moe_layer_freq, args.window_attn_skip_freq, args.linear_attention_freq):
         if isinstance(pattern, list):
             expect({"layers": args.num_layers}, layers=len(pattern))
-    # Linear attention cannot be built without its GPU kernels.
-    if layout["gpus"] == 1 and not config.experimental_attention_variant:
+    # These two cannot be built without their GPU libraries.
+    whole_queries = args.multi_latent_attention and not args.q_lora_rank
+    if layout["gpus"] == 1 and not (whole_queries or config.experimental_attention_variant):
         expect_parameters(launch, megatron_parameters(args, config))
 
 
