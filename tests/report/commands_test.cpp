@@ -1,6 +1,8 @@
 // The reports of real answers. Nothing here depends on what the cost model predicts.
 #include "api/commands.h"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <set>
 
@@ -39,7 +41,8 @@ TEST(Report, EveryAnswerFitsTheTerminalAndHasAPageThatStandsAlone) {
         api::plan(request({{"model", "mixtral-8x7b"}, {"gpus", 32}, {"global_batch", "32:64"}})),
         api::plan(request({{"gpus", 1}})), api::predict(request({{"tp", 2}, {"pp", 4}})),
         api::predict(request({{"gpus", 1}})), api::predict(one_key("runs", example_runs())),
-        api::inspect(one_key("model", "deepseek-v3")), api::validate(one_key("file", example_runs())),
+        api::inspect(one_key("model", "deepseek-v3")),
+        api::validate(one_key("file", example_runs())),
         api::calibrate(one_key("file", example_runs())), api::machine_list(Fields(Value()))}) {
     SCOPED_TRACE(answer.kind);
     const std::string text = to_text(answer);
@@ -56,8 +59,8 @@ TEST(Report, EveryAnswerFitsTheTerminalAndHasAPageThatStandsAlone) {
 TEST(Report, NoTwoPlansLookTheSame) {
   for (const char* framework : {"megatron", "torchtitan", "deepspeed"}) {
     for (const char* model : {"llama-3-8b", "olmoe-1b-7b"}) {
-      const Table table =
-          ranking_of(api::plan(request({{"model", model}, {"framework", framework}, {"top", 200}})));
+      const Table table = ranking_of(
+          api::plan(request({{"model", model}, {"framework", framework}, {"top", 200}})));
       const auto step = std::ranges::find(table.columns, "step", &Column::heading);
       std::set<std::vector<std::string>> layouts;
       for (const Row& row : table.rows) {
@@ -105,8 +108,10 @@ TEST(Report, WhatDoesNotFitSaysWhatToDo) {
 
 TEST(Report, ShowsALaunchOrItsObstacle) {
   Answer answer = api::predict(request({}));
-  answer.document.set("launch", parse_json(R"({"command": "run \\\n  --fast", "notes": ["Add data."],
-      "files": [{"name": "job.toml", "text": "a = 1\n"}]})", "launch"));
+  answer.document.set("launch",
+                      parse_json(R"({"command": "run \\\n  --fast", "notes": ["Add data."],
+      "files": [{"name": "job.toml", "text": "a = 1\n"}]})",
+                                 "launch"));
   EXPECT_THAT(to_text(answer), AllOf(HasSubstr("run \\\n"), HasSubstr("job.toml"),
                                      HasSubstr("a = 1\n"), HasSubstr("- Add data.")));
   answer.document.set("launch", Value::Map{{"obstacle", "it has no such schedule"}});
@@ -192,8 +197,8 @@ TEST(Report, APageStaysSmallHoweverLongThePipeline) {
 
 // The form is that of the document "Trace Event Format": complete events, in microseconds.
 TEST(Trace, EachStageRunsItsPassesInTurnAndEndsTheStepWithTheUpdate) {
-  const Answer answer = api::predict(
-      request({{"gpus", 4}, {"pp", 4}, {"virtual_stages", 2}, {"global_batch", 8}}));
+  const Answer answer =
+      api::predict(request({{"gpus", 4}, {"pp", 4}, {"virtual_stages", 2}, {"global_batch", 8}}));
   const Value trace = parse_json(to_trace(answer), "trace");
   std::map<Count, std::string> tracks;
   std::map<Count, std::vector<Value>> slices;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "launch/command_line.h"
 #include "report/format.h"
 #include "report/pieces.h"
 
@@ -55,24 +56,14 @@ void add_runs(const Value::List& runs, Outline& outline) {
   outline.add({"Predicted against measured", {against_measured({before, after}, duration)}, true});
 }
 
-// One word for a shell.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("./_-").find(c) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
-  return word + "'";
-}
-
 Section use_section(const Value& out) {
   if (out.is_null())
-    return {"To use it", {Paragraph{"Run this again with --out MACHINE.yaml to save the machine."}}};
+    return {"To use it",
+            {Paragraph{"Run this again with --out MACHINE.yaml to save the machine."}}};
   return {"To use it",
-          {Paragraph{fmt::format("The machine is in {}. Name that file in place of a GPU:",
-                                 out.text())},
-           Code{fmt::format("flopcast plan MODEL --gpu {} --gpus N", shell_word(out.text()))}}};
+          {Paragraph{
+               fmt::format("The machine is in {}. Name that file in place of a GPU:", out.text())},
+           Code{fmt::format("flopcast plan MODEL --gpu {} --gpus N", shell_quoted(out.text()))}}};
 }
 
 Outline calibrate(const Answer& answer) {

@@ -101,14 +101,13 @@ Section ranking_section(const Answer& answer) {
     Row row{{fmt::format("{}{}", rank, is_tied ? "=" : "")}, table.rows.empty()};
     for (const LayoutColumn& column : shown)
       row.cells.emplace_back(typed(plan["layout"][column.key]));
-    row.cells.insert(
-        row.cells.end(),
-        {departures.letters(plan["layout"], answer.pictures["has_experts"].truth()),
-         duration(plan["step_time_s"].number()), percent(plan["mfu"].number()),
-         fmt::format("{:.1f}", plan["peak_memory_gib"].number()),
-         fmt::format("{:.1f}", plan["headroom_gib"].number()),
-         if_present(plan["days"], [](double days) { return rounded(days); }),
-         if_present(plan["dollars"], dollars)});
+    row.cells.insert(row.cells.end(),
+                     {departures.letters(plan["layout"], answer.pictures["has_experts"].truth()),
+                      duration(plan["step_time_s"].number()), percent(plan["mfu"].number()),
+                      fmt::format("{:.1f}", plan["peak_memory_gib"].number()),
+                      fmt::format("{:.1f}", plan["headroom_gib"].number()),
+                      if_present(plan["days"], [](double days) { return rounded(days); }),
+                      if_present(plan["dollars"], dollars)});
     table.rows.push_back(std::move(row));
   }
 
@@ -163,8 +162,9 @@ Section candidates_section(const Answer& answer) {
   }
   std::string caption = "A dot stands for all the layouts near it.";
   if (beyond > 0) {
-    caption += fmt::format(" Not shown: {} with over {} times the winner's time or the GPU's memory.",
-                           counted(beyond, "layout"), kReach);
+    caption +=
+        fmt::format(" Not shown: {} with over {} times the winner's time or the GPU's memory.",
+                    counted(beyond, "layout"), kReach);
   }
   return {"The layouts, by time and memory",
           {Scatter{.x = {"memory needed on a GPU", gib},
@@ -193,9 +193,8 @@ Outline plan(const Answer& answer) {
   const Value::List& plans = answer.document["plans"].list();
   if (plans.empty()) return nothing_fits(answer);
   const Value& winner = plans.front();
-  const Count tied = plans_of_rank(plans, 1);
   Outline outline = job_outline(answer, answer.pictures["job"]);
-  outline.add({tied > 1 ? fmt::format("The winner, first of {} that tie", tied) : "The winner",
+  outline.add({plans_of_rank(plans, 1) > 1 ? "The winner, first in a tie" : "The winner",
                {chosen_settings(answer, winner["layout"]), speed_figures(winner)}});
   for (Section section : {time_section(winner), memory_section(answer, winner)}) {
     section.is_page_only = true;
