@@ -13,3 +13,8 @@ include(GoogleTest)
 gtest_discover_tests(flopcast_tests DISCOVERY_MODE PRE_TEST)
 
 add_subdirectory(engine/cuda)
+
+set(FLOPCAST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest")
+add_test(NAME Program
+  COMMAND ${FLOPCAST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set_tests_properties(Program PROPERTIES ENVIRONMENT FLOPCAST=$<TARGET_FILE:flopcast_cli>)

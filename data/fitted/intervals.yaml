@@ -1,10 +1,10 @@
 # Written by `make refit`.
 compute:
-  low: 0.8832
-  high: 1.132
+  low: 0.8869
+  high: 1.128
 overhead:
-  low: 0.5956
-  high: 1.679
+  low: 0.5784
+  high: 1.729
 experts:
-  low: 0.716
-  high: 1.397
+  low: 0.7347
+  high: 1.361

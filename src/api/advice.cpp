@@ -93,6 +93,34 @@ std::vector<std::string> why_the_winner_wins(const Ranking& ranking, double tie)
   return lines;
 }
 
+std::vector<std::string> what_is_safer(const Job& job, const Ranking& ranking) {
+  const Candidate& winner = ranking.best.front();
+  const auto headroom = [&](const Candidate& plan) {
+    return job.machine.gpu.memory - plan.estimate.memory.needed;
+  };
+  if (headroom(winner) >= kSafeHeadroom * job.machine.gpu.memory) return {};
+  std::vector<std::string> lines{fmt::format(
+      "The winner has {:.1f} GiB to spare, less than a prediction of memory may be off by.",
+      headroom(winner) / kGiB)};
+  if (!ranking.roomy) return lines;
+
+  std::string changes;
+  const Value won = layout_keys(job, winner.layout);
+  const Value safer = layout_keys(job, ranking.roomy->layout);
+  for (const auto& [key, value] : safer.map()) {
+    const auto spelt_out = [](const Value& v) {
+      return v.is<std::string>() ? v.text() : fmt::format("{}", v.number());
+    };
+    if (spelt_out(value) != spelt_out(won[key]))
+      changes += fmt::format(" {}={}", key, spelt_out(value));
+  }
+  lines.push_back(fmt::format(
+      "Should it run out, the same with{} has {:.1f} GiB to spare and is {:.1f}% slower.", changes,
+      headroom(*ranking.roomy) / kGiB,
+      100 * (ranking.roomy->per_sequence() / winner.per_sequence() - 1)));
+  return lines;
+}
+
 std::vector<std::string> what_would_fit(const Job& job, const Space& space,
                                         const Ranking& ranking) {
   std::vector<std::string> lines;

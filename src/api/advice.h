@@ -12,6 +12,9 @@ namespace flopcast::api {
 /// which two layouts count as equal.
 std::vector<std::string> why_the_winner_wins(const Ranking& ranking, double tie);
 
+/// For a winner so close to the GPU's memory that it may not fit after all: what to run instead.
+std::vector<std::string> what_is_safer(const Job& job, const Ranking& ranking);
+
 /// For a search in which nothing fits: each single change with which something would.
 std::vector<std::string> what_would_fit(const Job& job, const Space& space, const Ranking& ranking);
 

@@ -109,11 +109,12 @@ Answer plan(const Fields& given) {
                                {"gpus", job.layout.gpus},
                                {"gpu_memory_gib", job.machine.gpu.memory / kGiB},
                                {"candidates", ranking.candidates},
+                               {"priced", ranking.priced},
                                {"fitting", ranking.fitting},
                                {"plans", describe_plans(job, ranking.best, horizon)},
                                {"why", why_the_winner_wins(ranking, kTie)},
                                {"advice", ranking.best.empty() ? what_would_fit(job, space, ranking)
-                                                               : std::vector<std::string>()},
+                                                               : what_is_safer(job, ranking)},
                                {"assumed", assumed_keys(job, request, searched_keys())}};
   const Layout& shown = ranking.best.empty() ? job.layout : ranking.best.front().layout;
   answer.pictures = Value::Map{{"job", layout_keys(job, job.layout)},

@@ -8,6 +8,7 @@
 #include "io/files.h"
 #include "io/json.h"
 #include "report/report.h"
+#include "report/unicode.h"
 
 namespace flopcast::cli {
 namespace {
@@ -57,9 +58,11 @@ class Invocation {
   void run() const {
     refuse_extras();
     const Answer answer = command_.answer(request());
-    for (const std::string& warning : answer.warnings) fmt::print(stderr, "warning: {}\n", warning);
-    if (!page_.empty()) write_text(page_, to_html(answer));
+    for (const std::string& warning : answer.warnings)
+      fmt::print(stderr, "warning: {}\n", report::printable(warning));
+    // The trace first: it is the one that an answer may lack.
     if (!trace_.empty()) write_text(trace_, to_trace(answer));
+    if (!page_.empty()) write_text(page_, to_html(answer));
     fmt::print("{}", json_ ? to_json(answer.document) : to_text(answer));
     if (std::fflush(stdout) != 0) throw std::runtime_error("the output could not be written");
     for (const std::string& path : {page_, trace_}) {
@@ -174,7 +177,7 @@ int main(int argc, char** argv) {
   try {
     return flopcast::cli::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    std::fprintf(stderr, "error: %s\n", flopcast::report::printable(error.what()).c_str());
     const bool is_input = dynamic_cast<const flopcast::InputError*>(&error) != nullptr;
     return is_input ? flopcast::cli::kBadInput : flopcast::cli::kFailure;
   }

@@ -74,7 +74,8 @@ class Timer {
   PassTime time(const Pass& pass, bool is_recomputed, TimeBreakdown& parts) const {
     PassTime total;
     total.host = pass.launches * run_.host_kernel_us * kMicrosecond +
-                 pass.routings * run_.host_expert_layer_ms / 2 * kMillisecond;
+                 pass.routings * run_.host_expert_layer_ms / 2 * kMillisecond +
+                 pass.experts * run_.host_expert_us / 2 * kMicrosecond;
     for (std::size_t kernel = 0; kernel < speed_.values.size(); ++kernel) {
       const Seconds time = pass.kernels.values[kernel] / speed_.values[kernel];
       parts[is_recomputed ? TimePart::recompute : kPartOfKernel.values[kernel]] += time;

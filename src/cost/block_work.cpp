@@ -129,6 +129,7 @@ void add(BlockWork& block, const BlockWork& op, const Redo& redo) {
   block.kept += (1 - redo.freed) * op.kept + redo.kept_instead;
   if (redo.freed > 0) block.rebuilt += std::max(op.kept - redo.kept_instead, Bytes());
   block.gradients = std::max(block.gradients, op.gradients);
+  block.largest_weight = std::max(block.largest_weight, op.largest_weight);
   block.logits += op.logits;
 }
 
@@ -138,6 +139,7 @@ void Pass::add(const Pass& other, double times) {
   kernels.add(other.kernels, times);
   launches += times * other.launches;
   routings += times * other.routings;
+  experts += times * other.experts;
   for (Exchange exchange : other.exchanges) {
     exchange.times *= times;
     exchanges.push_back(exchange);

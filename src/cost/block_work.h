@@ -33,6 +33,7 @@ struct Pass {
   PerName<Kernel, Seconds> kernels;
   double launches = 0;
   double routings = 0;  ///< Expert layers whose tokens the host sorts and sends.
+  double experts = 0;   ///< Those on this GPU, summed over these layers.
   std::vector<Exchange> exchanges;
 
   void run(Kernel kernel, Seconds time, double count = 1) {
@@ -65,10 +66,11 @@ struct BlockWork {
   double tied_parameters = 0;  ///< The embedding's, which a last pipeline stage must hold too.
   double tensors = 0;          ///< How many the parameters make up.
 
-  Bytes kept;       ///< For the backward pass.
-  Bytes rebuilt;    ///< By recomputation, while the block's backward pass runs.
-  Bytes gradients;  ///< The most that one operator's backward pass reads and writes.
-  Bytes logits;     ///< At their peak, beyond what is kept.
+  Bytes kept;            ///< For the backward pass.
+  Bytes rebuilt;         ///< By recomputation, while the block's backward pass runs.
+  Bytes gradients;       ///< The most that one operator's backward pass reads and writes.
+  Bytes largest_weight;  ///< Its gradient stands by itself before it is added to the sum.
+  Bytes logits;          ///< At their peak, beyond what is kept.
 };
 
 /// What pricing depends on.

@@ -109,7 +109,8 @@ class Composer {
     const Bytes number = layout_.number_size();
     Bytes each;
     if (!software_.fused_accumulation)
-      each = number + (replicas_.reduces_each_pass() ? 1 : 2) * size_of(layout_.grad_dtype);
+      each = number + (replicas_.reduces_each_pass() && replicas_.is_sharded() ? 1 : 2) *
+                          size_of(layout_.grad_dtype);
     // Gathered weights are copied out of the collective's buffer, for each pass.
     if (replicas_.gathers_each_pass() && replicas_.is_sharded()) each += 4 * number;
     return stream_time(parameters.total() * each, 0, setting_.gpu) / run_.accumulation_speed;

@@ -33,6 +33,20 @@ std::vector<double> power_law_loads(const Experts& shape, double tokens, double 
   return loads;
 }
 
+// Each row times its expert's `inputs` × `outputs` matrix, in one kernel.
+Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
+                          const Gpu& gpu) {
+  const KernelTuning& tuning = gpu.kernels;
+  // On average half a tile of each expert is padding.
+  const double padded = load.rows + load.experts * tuning.expert_tile_rows / 2;
+  const Flops work(2 * padded * outputs * (inputs + tuning.expert_startup_depth));
+  const Bytes moved = (load.experts * outputs + load.rows) * inputs * size_of(precision) +
+                      load.rows * outputs * size_of(unquantised(precision));
+  return roofline(
+      throttled(work / (gpu.peak[precision] * grouped_efficiency(precision, tuning)), true, gpu),
+      moved / (gpu.memory_bandwidth * tuning.expert_memory_efficiency), gpu);
+}
+
 }  // namespace
 
 ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double exponent) {
@@ -60,19 +74,6 @@ ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double
 
 double fullest_expert(const Experts& shape, double tokens) {
   return std::max(power_law_loads(shape, tokens, 1).back(), tokens * shape.top_k / shape.count);
-}
-
-Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
-                          const Gpu& gpu) {
-  const KernelTuning& tuning = gpu.kernels;
-  // On average half a tile of each expert is padding.
-  const double padded = load.rows + load.experts * tuning.expert_tile_rows / 2;
-  const Flops work(2 * padded * outputs * (inputs + tuning.expert_startup_depth));
-  const Bytes moved = (load.experts * outputs + load.rows) * inputs * size_of(precision) +
-                      load.rows * outputs * size_of(unquantised(precision));
-  return roofline(
-      throttled(work / (gpu.peak[precision] * grouped_efficiency(precision, tuning)), true, gpu),
-      moved / (gpu.memory_bandwidth * tuning.expert_memory_efficiency), gpu);
 }
 
 Seconds expert_layer_time(const Experts& shape, double tokens, ExpertLoad load, Precision precision,

@@ -20,10 +20,6 @@ ExpertLoad busiest_load(const Experts& shape, double tokens, Count ranks, double
 /// follows a power law of exponent 1.
 double fullest_expert(const Experts& shape, double tokens);
 
-/// One grouped product: each row times its expert's `inputs` × `outputs` matrix.
-Seconds grouped_gemm_time(ExpertLoad load, double inputs, double outputs, Precision precision,
-                          const Gpu& gpu);
-
 /// The forward pass, from router logits to the combined output. `shape.ffn` is this GPU's part.
 Seconds expert_layer_time(const Experts& shape, double tokens, ExpertLoad load, Precision precision,
                           const Gpu& gpu);

@@ -53,6 +53,7 @@ Parts stage_memory(const StageRun& stage, const std::vector<BlockWork>& blocks, 
   Bytes kept;
   Bytes logits;
   Bytes working;
+  Bytes largest_weight;
   double largest_layer = 0;
   double embeddings = 0;
   for (std::size_t b = 0; b < blocks.size(); ++b) {
@@ -62,6 +63,7 @@ Parts stage_memory(const StageRun& stage, const std::vector<BlockWork>& blocks, 
     // The loss's backward pass follows its forward pass at once.
     (is_output ? parts[MemoryPart::logits] : kept) += stage.blocks[b] * block.kept;
     logits = std::max(logits, block.logits);
+    largest_weight = std::max(largest_weight, block.largest_weight);
     working = std::max(working, block.rebuilt + run.working_size * block.gradients);
     if (b == 0 || is_output) {
       embeddings += block.parameters.total();
@@ -84,6 +86,7 @@ Parts stage_memory(const StageRun& stage, const std::vector<BlockWork>& blocks, 
     parts[MemoryPart::working] = working;
     parts[MemoryPart::gathered_weights] += layer_gradients;
   }
+  parts[MemoryPart::working] += largest_weight;
   // The running layer and the next; the embeddings stay gathered throughout.
   if (gathers) parts[MemoryPart::gathered_weights] += (2 * largest_layer + embeddings) * number;
 

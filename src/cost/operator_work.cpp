@@ -80,6 +80,7 @@ class Pricer {
       work_.kept = (gathers_again ? layout_.stream_tokens() : rows) * inputs * each;
     }
     work_.gradients = rows * (inputs + outputs) * number_;
+    work_.largest_weight = inputs * outputs / calls * number_;
   }
 
   void operator()(const Embedding& table) {
@@ -88,6 +89,7 @@ class Pricer {
     stream(work_.forward, 2 * layout_.tokens() * table.width);
     // The gradient is dense: zeroed whole, then scattered into.
     stream(work_.backward, work_.parameters.dense + 3 * layout_.tokens() * table.width, 4);
+    work_.largest_weight = work_.parameters.dense * number_;
     if (sharded) close_region(table.width, Seconds());
   }
 
@@ -100,6 +102,7 @@ class Pricer {
     const double matrix = part(head.vocabulary) * head.width;
     hold((head.tied ? 0 : matrix) + (head.bias ? part(head.vocabulary) : 0), 1);
     work_.tied_parameters = head.tied ? matrix : 0;
+    work_.largest_weight = matrix * number_;
     open_region(head.width, time, 1);
 
     const double logits = rows * columns * (software_.whole_logits ? layout_.tp : 1);
@@ -194,6 +197,7 @@ class Pricer {
     const double sorts = layout_.ep > 1 && !layout_.deepep ? 2 : 1;
     for (Pass* pass : {&work_.forward, &work_.backward}) {
       pass->routings = 1;
+      pass->experts = local;
       stream(*pass, 2 * (tokens + (2 * sorts - 1) * load.rows) * experts.hidden, 0);
       exchange(*pass, {Axis::expert, Collective::all_to_all, dispatched, cover, 2});
       exchange(*pass, {Axis::expert_tensor, Collective::all_gather, load.rows * row, {}, 2});
@@ -257,15 +261,17 @@ class Pricer {
     return forward;
   }
 
+  // As trainers do it: cuBLAS products, one for each expert, that run side by side.
   Seconds grouped_product(ExpertLoad load, double inputs, double outputs) {
     const Precision precision = layout_.precision;
-    const Seconds forward = grouped_gemm_time(load, inputs, outputs, precision, gpu_);
-    const Seconds to_weight = gemm_time({outputs, inputs, load.rows / load.experts, precision,
-                                         load.experts, software_.fused_accumulation},
-                                        gpu_);
+    const double rows = load.rows / load.experts;
+    const Seconds forward = gemm_time({rows, outputs, inputs, precision, load.experts}, gpu_);
+    const Seconds to_weight = gemm_time(
+        {outputs, inputs, rows, precision, load.experts, software_.fused_accumulation}, gpu_);
     work_.forward.run(Kernel::expert_matmul, forward);
-    work_.backward.run(Kernel::expert_matmul,
-                       grouped_gemm_time(load, outputs, inputs, precision, gpu_) + to_weight, 2);
+    work_.backward.run(
+        Kernel::expert_matmul,
+        gemm_time({rows, inputs, outputs, precision, load.experts}, gpu_) + to_weight, 2);
     work_.weight_gradients += to_weight;
     if (is_quantised(precision)) {
       casts(load.rows * inputs, load.rows * outputs, load.experts * inputs * outputs, 1);

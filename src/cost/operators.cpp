@@ -29,19 +29,22 @@ double tile_count(const Gemm& gemm, Tile tile) {
 }
 
 // Small tiles load more for each multiply-add than the largest does.
-double load_overhead(Tile tile, const KernelTuning& tuning) {
+double load_overhead(Tile tile, Precision precision, const KernelTuning& tuning) {
   const auto loads = [](Tile t) { return 1 / t.rows + 1 / t.columns; };
-  return 1 + tuning.tile_load_cost * (loads(tile) - loads(kTiles[0]));
+  const double cost =
+      tuning.tile_load_cost * (is_quantised(precision) ? tuning.quantised_load_cost : 1);
+  return 1 + cost * (loads(tile) - loads(kTiles[0]));
 }
 
 // The time of the busiest compute unit.
 Seconds tiled_time(const Gemm& gemm, Tile tile, double splits, const Gpu& gpu) {
   const KernelTuning& tuning = gpu.kernels;
   const double waves = tile_count(gemm, tile) * splits / gpu.compute_units;
-  const double paid_waves =
-      std::lerp(waves, std::ceil(waves), gemm.whole_waves ? 1 : tuning.partial_wave_cost);
+  const double lost = gemm.whole_waves ? 1 : tuning.partial_wave_cost;
+  const double paid_waves = std::lerp(waves, std::ceil(waves), lost);
   const double depth = gemm.k / splits;
-  const double steps = depth * load_overhead(tile, tuning) + tuning.tile_startup_depth;
+  const double steps =
+      depth * load_overhead(tile, gemm.precision, tuning) + tuning.tile_startup_depth;
   const FlopRate rate = gpu.peak[gemm.precision] * main_loop_efficiency(gemm.precision, tuning);
   const Seconds busy =
       Flops(2 * paid_waves * tile.rows * tile.columns * steps) / (rate / gpu.compute_units);
@@ -95,8 +98,10 @@ Seconds cast_time(double numbers, Precision precision, const Gpu& gpu) {
   const bool whole = precision == Precision::fp8;
   const Bytes moved = numbers * ((whole ? 2 : 1) * Bytes(2) + size_of(precision));
   return (whole ? gpu.kernels.cast_us : gpu.kernels.block_cast_us) * kMicrosecond +
-         moved / (gpu.memory_bandwidth * gpu.kernels.cast_efficiency) *
-             cache_relief(moved, gpu.kernels.cache_speedup, gpu);
+         moved /
+             (gpu.memory_bandwidth *
+              (whole ? gpu.kernels.cast_efficiency : gpu.kernels.block_cast_efficiency)) *
+             cache_relief(numbers * Bytes(2), gpu.kernels.cache_speedup, gpu);
 }
 
 Seconds stream_time(Bytes moved, double kernels, const Gpu& gpu) {

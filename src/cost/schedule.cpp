@@ -75,15 +75,16 @@ Seconds pipeline_time(const Pipeline& pipeline, std::span<const StageTime> stage
   Seconds round_trip;
   for (const StageTime& stage : stages) round_trip += stage.stages * trip(stage);
 
-  // With few micro-batches, one's way through every chunk can be the longest path.
   Seconds longest;
   Seconds before;
   Seconds fill;
   Count index = 0;
   for (const StageTime& stage : stages) {
-    const Seconds queue =
-        (std::min(pipeline.micro_batches, pipeline.stages) - 1) * trip(stage) / pipeline.chunks;
-    longest = std::max(longest, round_trip + queue);
+    // With fewer micro-batches than stages, one's way through every chunk is the longest path.
+    if (pipeline.chunks > 1 && pipeline.micro_batches < pipeline.stages) {
+      longest = std::max(longest,
+                         round_trip + (pipeline.micro_batches - 1) * trip(stage) / pipeline.chunks);
+    }
     for (const Count skipped : {Count{0}, stage.stages - 1}) {
       const Seconds earlier = before + skipped * trip(stage);
       // Deferred weight gradients run while the last backward pass travels to the first stage.

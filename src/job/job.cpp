@@ -85,6 +85,7 @@ void derive_defaults(Layout& layout, const Fields& settings, const Framework& fr
   if (!settings.has("shard_group"))
     layout.shard_group = layout.zero_stage > 0 ? layout.replicas() : 1;
   if (!settings.has("sequence_parallel") && layout.tp == 1) layout.sequence_parallel = false;
+
   if (!settings.has("deepep") && layout.capacity_factor > 0) layout.deepep = false;
   // Flash attention and the overlapped products exist only in 16 bits and fewer.
   const bool is_wide = layout.number_size() > Bytes(2);

@@ -15,8 +15,9 @@ namespace flopcast {
 struct KernelTuning {
   double launch_us, memory_efficiency, memory_ramp_mib, cache_speedup, matmul_efficiency,
       fp8_efficiency, fp8_block_efficiency, fp4_efficiency, throttle, throttle_ms,
-      tile_startup_depth, tile_load_cost, depth_step_ns, split_us, partial_wave_cost,
-      roofline_sharpness, cast_us, block_cast_us, cast_efficiency;
+      tile_startup_depth, tile_load_cost, quantised_load_cost, depth_step_ns, split_us,
+      partial_wave_cost, roofline_sharpness, cast_us, block_cast_us, block_cast_efficiency,
+      cast_efficiency;
 
   double attention_launch_us, attention_efficiency, flash2_speed, cudnn_speed, backward_efficiency,
       fp8_attention_speedup, softmax_depth, attention_startup_keys, trtllm_startup, attention_tail,
@@ -40,8 +41,9 @@ struct RunTuning {
       sustained_attention, sustained_experts, power_exponent, flash1_speed, unaligned_efficiency,
       pointwise_speed, accumulation_speed, document_tokens;
 
-  double host_kernel_us, host_collective_us, host_expert_layer_ms, host_micro_batch_ms,
-      host_step_ms, host_pipeline_peer_us, routing_stall, blocking_stall, blocking_link_speed;
+  double host_kernel_us, host_collective_us, host_expert_layer_ms, host_expert_us,
+      host_micro_batch_ms, host_step_ms, host_pipeline_peer_us, routing_stall, blocking_stall,
+      blocking_link_speed;
 
   double link_speed, network_speed, network_latency, tensor_overlap, data_overlap, expert_overlap,
       pipeline_overlap, stragglers;

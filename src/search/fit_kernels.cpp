@@ -28,7 +28,7 @@ KernelTuning fit_kernel(TableKind kind, const Timings& timings, const KernelTuni
   std::vector<double> weights;
   weights.reserve(timings.size());
   for (const Timing* timing : timings) weights.push_back(timing->is_described ? 1 : 0);
-  return fit(constants_of(kind), prior, weights, residual, {.typical_error = 0.03});
+  return fit(constants_of(kind), prior, weights, residual, {.typical_error = 0.06});
 }
 
 KernelTunings fit_architectures(TableKind kind, const Timings& timings, KernelTunings tunings) {

@@ -1,7 +1,6 @@
 #include "search/intervals.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/yaml.h"
 
@@ -25,17 +24,14 @@ Regime regime_of(const Job& job, const Estimate& estimate) {
 
 // Symmetric in ratio: a few sources cannot tell which way the next one will err.
 Intervals fit_intervals(const std::vector<Miss>& misses) {
-  const auto size = [](const Miss& miss) { return std::max(miss.ratio, 1 / miss.ratio); };
-  std::vector<Miss> sorted = misses;
-  std::ranges::sort(sorted, {}, size);
-  PerName<Regime, double> total;
-  for (const Miss& miss : sorted) total[miss.regime] += miss.weight;
-  PerName<Regime, double> held;
+  PerName<Regime, std::vector<double>> sizes;
+  for (const Miss& miss : misses)
+    sizes[miss.regime].push_back(std::max(miss.ratio, 1 / miss.ratio));
   Intervals intervals;
-  for (const Miss& miss : sorted) {
-    if (held[miss.regime] >= kConfidence * total[miss.regime]) continue;
-    held[miss.regime] += miss.weight;
-    intervals[miss.regime] = {1 / size(miss), size(miss)};
+  for (std::size_t i = 0; i < sizes.values.size(); ++i) {
+    if (sizes.values[i].empty()) continue;
+    const double factor = quantile(sizes.values[i], kConfidence);
+    intervals.values[i] = {1 / factor, factor};
   }
   return intervals;
 }

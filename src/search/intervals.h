@@ -23,7 +23,6 @@ using Intervals = PerName<Regime, Range>;
 struct Miss {
   Regime regime;
   double ratio;  ///< Measured over predicted.
-  double weight;
 };
 
 Intervals fit_intervals(const std::vector<Miss>& misses);

@@ -60,19 +60,19 @@ std::vector<Count> useful_context_degrees(const Job& job, const Layout& layout) 
   return degrees;
 }
 
-// Everything that changes what a block costs.
+// In ascending order. With a range of batches, the powers of two.
+std::vector<Count> micro_batch_choices(const Job& job, const Space& space) {
+  if (space.pinned.contains("micro_batch")) return {job.layout.micro_batch};
+  const auto batch = static_cast<std::uint64_t>(job.layout.global_batch);
+  return divisors(static_cast<Count>(space.least_batch > 0 ? std::bit_floor(batch) : batch));
+}
+
+// Everything else that changes what a block costs.
 std::vector<Layout> block_choices(const Job& job, const Space& space, const Layout& slice) {
   const Launches& launches = job.framework.launches;
   const bool has_experts = job.model.experts > 0;
-  const Count batch = job.layout.global_batch;
   return Expander(job, space, {slice})
-      .choose("micro_batch", &Layout::micro_batch,
-              [&](const Layout&) {
-                std::vector<Count> sizes = divisors(batch);
-                if (space.least_batch > 0)
-                  sizes = divisors(static_cast<Count>(std::bit_floor<std::uint64_t>(batch)));
-                return sizes;
-              })
+
       .choose("sequence_parallel", &Layout::sequence_parallel,
               [](const Layout& l) {
                 return only_if(l.tp > 1, {false, true}, false);
@@ -177,13 +177,78 @@ Count batch_for(const Layout& layout, Count most, const Space& space) {
   return batch >= (space.least_batch > 0 ? space.least_batch : most) ? batch : 0;
 }
 
-void copy_block_choices(const Layout& from, Layout& to) {
-  to.micro_batch = from.micro_batch;
-  to.sequence_parallel = from.sequence_parallel;
-  to.cp_comm = from.cp_comm;
-  to.recompute = from.recompute;
-  to.selective_kind = from.selective_kind;
-}
+class SliceSearch {
+ public:
+  SliceSearch(const Job& job, const Space& space, const Layout& slice,
+              const std::function<bool(const Candidate&)>& visit)
+      : job_(job), space_(space), visit_(visit) {
+    for (const Layout& pipeline : pipeline_choices(job, space, slice)) {
+      stages_.push_back(stage_runs(job.workload, pipeline, job.framework.software.stage_split));
+      for (const Layout& layout : step_choices(job, space, pipeline))
+        steps_.push_back({layout, stages_.size() - 1});
+    }
+  }
+
+  /// Searches all that goes with one of block_choices(). Returns whether to go on.
+  bool search(const Layout& blocks) {
+    for (Step& step : steps_) {
+      step.layout.sequence_parallel = blocks.sequence_parallel;
+      step.layout.cp_comm = blocks.cp_comm;
+      step.layout.recompute = blocks.recompute;
+      step.layout.selective_kind = blocks.selective_kind;
+      step.is_too_large = false;
+    }
+    return std::ranges::all_of(micro_batch_choices(job_, space_), [&](Count micro_batch) {
+      work_.clear();
+      return std::ranges::all_of(
+          steps_, [&](Step& step) { return !admits(step, micro_batch) || price(step); });
+    });
+  }
+
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+
+ private:
+  struct Step {
+    Layout layout;
+    std::size_t stages = 0;  ///< Its place in stages_.
+    bool is_too_large = false;
+  };
+
+  bool admits(Step& step, Count micro_batch) {
+    Layout& layout = step.layout;
+    layout.micro_batch = micro_batch;
+    layout.global_batch = batch_for(layout, job_.layout.global_batch, space_);
+    if (layout.global_batch == 0) return false;
+    const std::string_view obstacle = launch_obstacle(job_.framework, job_.model, layout);
+    if (coverage_.obstacle.empty()) coverage_.obstacle = obstacle;
+    if (obstacle.empty() && step.is_too_large) ++coverage_.too_large;
+    return obstacle.empty() && !step.is_too_large;
+  }
+
+  bool price(Step& step) {
+    const Setting setting = job_.setting(step.layout);
+    if (work_.empty()) {
+      work_ = block_work(job_.workload, setting);
+      times_ = block_times(work_, setting, job_.machine.run);
+    }
+    const Candidate candidate{step.layout,
+                              compose({job_.workload, work_, times_, stages_[step.stages]}, setting,
+                                      job_.machine.run, stage_times_)};
+    // A larger micro-batch needs more memory, unless it ends accumulation and so frees gradients.
+    step.is_too_large = !candidate.estimate.fits && !step.layout.no_sync;
+    return visit_(candidate);
+  }
+
+  const Job& job_;
+  const Space& space_;
+  const std::function<bool(const Candidate&)>& visit_;
+  std::vector<std::vector<StageRun>> stages_;
+  std::vector<Step> steps_;
+  std::vector<BlockWork> work_;
+  std::vector<BlockTime> times_;
+  std::vector<StageTime> stage_times_;
+  Coverage coverage_;
+};
 
 }  // namespace
 
@@ -230,47 +295,13 @@ std::vector<Layout> slices(const Job& job, const Space& space) {
       .done();
 }
 
-std::string_view for_each_candidate(const Job& job, const Space& space, const Layout& slice,
-                                    const std::function<bool(const Candidate&)>& visit) {
-  struct Shape {
-    std::vector<StageRun> stages;
-    std::vector<Layout> layouts;
-  };
-  std::vector<Shape> shapes;
-  for (const Layout& pipeline : pipeline_choices(job, space, slice)) {
-    shapes.push_back({stage_runs(job.workload, pipeline, job.framework.software.stage_split),
-                      step_choices(job, space, pipeline)});
-  }
-
-  std::string_view obstacle;
-  std::vector<StageTime> stage_times;
-  Candidate candidate;
-  Layout& layout = candidate.layout;
-  const Setting setting = job.setting(layout);
+Coverage for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+                            const std::function<bool(const Candidate&)>& visit) {
+  SliceSearch search(job, space, slice, visit);
   for (const Layout& blocks : block_choices(job, space, slice)) {
-    std::vector<BlockWork> work;
-    std::vector<BlockTime> times;
-    for (const Shape& shape : shapes) {
-      for (const Layout& rest : shape.layouts) {
-        layout = rest;
-        copy_block_choices(blocks, layout);
-        layout.global_batch = batch_for(layout, job.layout.global_batch, space);
-        if (layout.global_batch == 0) break;
-        if (const auto found = launch_obstacle(job.framework, job.model, layout); !found.empty()) {
-          if (obstacle.empty()) obstacle = found;
-          continue;
-        }
-        if (work.empty()) {
-          work = block_work(job.workload, setting);
-          times = block_times(work, setting, job.machine.run);
-        }
-        candidate.estimate = compose({job.workload, work, times, shape.stages}, setting,
-                                     job.machine.run, stage_times);
-        if (!visit(candidate)) return obstacle;
-      }
-    }
+    if (!search.search(blocks)) break;
   }
-  return obstacle;
+  return search.coverage();
 }
 
 }  // namespace flopcast

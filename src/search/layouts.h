@@ -30,9 +30,13 @@ std::vector<std::string> searched_keys();
 /// A share of the space that is searched on one thread: these degrees, and all that goes with them.
 std::vector<Layout> slices(const Job& job, const Space& space);
 
-/// Calls `visit` for each launchable layout of a slice, until it returns false. Returns why the
-/// framework refused some other layout, if it did.
-std::string_view for_each_candidate(const Job& job, const Space& space, const Layout& slice,
-                                    const std::function<bool(const Candidate&)>& visit);
+struct Coverage {
+  Count too_large = 0;  ///< Layouts not priced, since they did not fit with a smaller micro-batch.
+  std::string_view obstacle;  ///< Why the framework refused some other layout, if it did.
+};
+
+/// Calls `visit` for each launchable layout of a slice that is priced, until it returns false.
+Coverage for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+                            const std::function<bool(const Candidate&)>& visit);
 
 }  // namespace flopcast

@@ -45,22 +45,29 @@ void keep_if_smallest(std::optional<Candidate>& smallest, const Candidate& candi
     smallest = candidate;
 }
 
+void keep_if_better(std::optional<Candidate>& leader, const Candidate& candidate) {
+  if (!leader || is_better(candidate, *leader)) leader = candidate;
+}
+
 Ranking rank_slice(const Job& job, const Space& space, const Layout& slice, std::size_t top) {
   Ranking ranking;
   Clusters clusters;
   std::array<std::optional<Candidate>, 2> by_pipeline;
-  ranking.obstacle = for_each_candidate(job, space, slice, [&](const Candidate& candidate) {
+  const Coverage coverage = for_each_candidate(job, space, slice, [&](const Candidate& candidate) {
     const Estimate& estimate = candidate.estimate;
-    ++ranking.candidates;
+    ++ranking.priced;
     add_to(clusters, {candidate.per_sequence(), estimate.memory.needed, estimate.fits, 1});
     keep_if_smallest(ranking.smallest, candidate);
     if (!estimate.fits) return true;
     ++ranking.fitting;
     keep_if_among_best(ranking.best, candidate, top);
-    std::optional<Candidate>& leader = by_pipeline[candidate.layout.pp > 1 ? 1 : 0];
-    if (!leader || is_better(candidate, *leader)) leader = candidate;
+    keep_if_better(by_pipeline[candidate.layout.pp > 1 ? 1 : 0], candidate);
+    if (estimate.memory.needed <= (1 - kSafeHeadroom) * job.machine.gpu.memory)
+      keep_if_better(ranking.roomy, candidate);
     return true;
   });
+  ranking.candidates = ranking.priced + coverage.too_large;
+  ranking.obstacle = coverage.obstacle;
   for (const auto& leader : by_pipeline) {
     if (leader) ranking.strategies.push_back(*leader);
   }
@@ -80,9 +87,11 @@ Ranking rank_layouts(const Job& job, const Space& space, std::size_t top, int th
   Clusters clusters;
   for (const Ranking& part : parts) {
     whole.candidates += part.candidates;
+    whole.priced += part.priced;
     whole.fitting += part.fitting;
     for (const Candidate& candidate : part.best) keep_if_among_best(whole.best, candidate, top);
     whole.strategies.insert(whole.strategies.end(), part.strategies.begin(), part.strategies.end());
+    if (part.roomy) keep_if_better(whole.roomy, *part.roomy);
     if (part.smallest) keep_if_smallest(whole.smallest, *part.smallest);
     for (const Cluster& cluster : part.clusters) add_to(clusters, cluster);
     if (whole.obstacle.empty()) whole.obstacle = part.obstacle;

@@ -8,6 +8,9 @@
 
 namespace flopcast {
 
+/// A share of the GPU's memory, about the mean error of a prediction of it.
+inline constexpr double kSafeHeadroom = 0.06;
+
 /// Candidates that lie close together in time and memory.
 struct Cluster {
   Seconds per_sequence;  ///< Of the fastest of them.
@@ -18,13 +21,15 @@ struct Cluster {
 
 struct Ranking {
   Count candidates = 0;
+  Count priced = 0;  ///< The others are known not to fit.
   Count fitting = 0;
   /// The fastest that fit, fastest first, with any that tie with the last.
   std::vector<Candidate> best;
   /// For each choice of tp, cp and ep, the fastest with and without a pipeline; fastest first.
   std::vector<Candidate> strategies;
+  std::optional<Candidate> roomy;     ///< The fastest with kSafeHeadroom to spare.
   std::optional<Candidate> smallest;  ///< In memory.
-  std::vector<Cluster> clusters;      ///< Every candidate is in one.
+  std::vector<Cluster> clusters;      ///< Of all that were priced.
   std::string_view obstacle;          ///< Why the framework refused some layout.
 };
 

@@ -59,7 +59,7 @@ std::vector<Miss> misses(const std::vector<Sample>& samples, const std::vector<E
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const Run& run = samples[i].run;
     if (!run.step || run.source == except) continue;
-    found.push_back({regime_of(run.job, estimates[i]), *run.step / estimates[i].step, 1});
+    found.push_back({regime_of(run.job, estimates[i]), *run.step / estimates[i].step});
   }
   return found;
 }

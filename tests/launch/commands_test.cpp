@@ -8,8 +8,8 @@
 #include "io/json.h"
 #include "io/yaml.h"
 #include "launch/command_line.h"
-#include "launch/jobs.h"
 #include "launch/limits.h"
+#include "launch/settings.h"
 #include "support.h"
 
 namespace flopcast {
@@ -24,7 +24,7 @@ Launch launch_of(const Job& job) {
 }
 
 Launch launch_of(const std::string& model, const std::string& settings) {
-  return launch_of(job_of(model, settings));
+  return launch_of(job_with(model, settings));
 }
 
 std::string unwrapped(const Launch& launch) {
@@ -94,8 +94,8 @@ TEST(MegatronLaunch, TheStagesAreThoseThatWerePriced) {
     const int pp = draw.among({2, 4, 8});
     const int virtual_stages = draw.between(1, 3);
     model.layers.resize(draw.between(2 * pp * virtual_stages, 90));
-    const Job job = job_of(model, fmt::format("pp={} virtual_stages={} embedding_as_layer={}", pp,
-                                              virtual_stages, draw.between(0, 1)));
+    const Job job = job_with(model, fmt::format("pp={} virtual_stages={} embedding_as_layer={}", pp,
+                                                virtual_stages, draw.between(0, 1)));
     std::string expected = "E";
     for (const int layers :
          chunk_layers(job.workload, job.layout, job.framework.software.stage_split))
@@ -137,10 +137,10 @@ TEST(TorchtitanLaunch, CountsTokensAndShardsOverContextRanks) {
 TEST(TorchtitanLaunch, MatchesFlavoursByShape) {
   Transformer model = model_named("qwen3-30b-a3b");
   model.name = "mine";
-  EXPECT_THAT(launch_of(job_of(model, "framework=torchtitan")).files.at(0).text,
+  EXPECT_THAT(launch_of(job_with(model, "framework=torchtitan")).files.at(0).text,
               HasSubstr("30B-A3B"));
   model.layers.pop_back();
-  EXPECT_THAT(launch_of(job_of(model, "framework=torchtitan")).notes,
+  EXPECT_THAT(launch_of(job_with(model, "framework=torchtitan")).notes,
               Contains(HasSubstr("No flavour")));
 }
 
@@ -187,7 +187,7 @@ TEST(Launch, NodesHoldEveryGpu) {
 
 TEST(Launch, EveryModelsCommandFitsThePage) {
   for (const std::string& model : catalogue_models()) {
-    Job job = job_of(model, "");
+    Job job = job_with(model, "");
     for (const char* framework : {"megatron", "deepspeed"}) {
       job.framework.launches =
           load_framework(Fields(Value::Map{{"framework", framework}})).launches;

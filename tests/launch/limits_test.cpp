@@ -1,7 +1,7 @@
 // Each limit is a check in the framework's source, which the comments name.
 #include "launch/limits.h"
 
-#include "launch/jobs.h"
+#include "launch/settings.h"
 #include "support.h"
 
 namespace flopcast {
@@ -22,8 +22,8 @@ void expect_limits(const std::string& framework, std::initializer_list<Limit> li
   for (const Limit& limit : limits) {
     const std::string accepted = fmt::format("framework={} {}", framework, limit.accepted);
     SCOPED_TRACE(fmt::format("{} {}, then {}", limit.model, accepted, limit.change));
-    EXPECT_EQ(obstacle(job_of(limit.model, accepted)), "");
-    EXPECT_THAT(obstacle(job_of(limit.model, accepted + " " + limit.change)),
+    EXPECT_EQ(obstacle(job_with(limit.model, accepted)), "");
+    EXPECT_THAT(obstacle(job_with(limit.model, accepted + " " + limit.change)),
                 HasSubstr(limit.words));
   }
 }
@@ -94,16 +94,16 @@ TEST(LaunchLimits, AreNanotrons) {
 TEST(LaunchLimits, ADenseWidthCountsOnlyWhereALayerHasIt) {
   Transformer model = model_named("mixtral-8x7b");
   model.ffn_hidden = 1001;
-  EXPECT_EQ(obstacle(job_of(model, "tp=2")), "");
+  EXPECT_EQ(obstacle(job_with(model, "tp=2")), "");
   model.layers.front().experts = false;
-  EXPECT_THAT(obstacle(job_of(model, "tp=2")), HasSubstr("MLP's width"));
+  EXPECT_THAT(obstacle(job_with(model, "tp=2")), HasSubstr("MLP's width"));
 }
 
 TEST(LaunchLimits, PredictionLayersShareMegatronsLastStage) {
   Transformer model = model_named("llama-3-8b");
   model.mtp_layers = 2;
-  EXPECT_EQ(obstacle(job_of(model, "pp=8 embedding_as_layer=1")), "");
-  EXPECT_THAT(obstacle(job_of(model, "pp=16 embedding_as_layer=1")),
+  EXPECT_EQ(obstacle(job_with(model, "pp=8 embedding_as_layer=1")), "");
+  EXPECT_THAT(obstacle(job_with(model, "pp=16 embedding_as_layer=1")),
               HasSubstr("prediction layers"));
 }
 
@@ -114,7 +114,7 @@ TEST(LaunchLimits, IdleSettingsAndDefaultsAreNoObstacle) {
           "framework={} year={} tp_overlap=1 a2a_overlap=1 deepep=1 capacity_factor=2 cp_comm=a2a "
           "schedule=zero_bubble selective_kind=mlp embedding_as_layer=1",
           framework, year);
-      EXPECT_EQ(obstacle(job_of("llama-3-8b", settings)), "") << settings;
+      EXPECT_EQ(obstacle(job_with("llama-3-8b", settings)), "") << settings;
     }
   }
 }

@@ -166,6 +166,13 @@ Section candidates_section(const Answer& answer) {
         fmt::format(" Not shown: {} with over {} times the winner's time or the GPU's memory.",
                     counted(beyond, "layout"), kReach);
   }
+  const double unpriced =
+      answer.document["candidates"].number() - answer.document["priced"].number();
+  if (unpriced > 0) {
+    caption += fmt::format(
+        " {} had no need to be priced: they are too large even with a smaller micro-batch.",
+        counted(unpriced, "layout"));
+  }
   return {"The layouts, by time and memory",
           {Scatter{.x = {"memory needed on a GPU", gib},
                    .y = {"step time", duration},
@@ -202,6 +209,9 @@ Outline plan(const Answer& answer) {
   }
   outline.add(timeline_section(answer));
   outline.add(ranking_section(answer));
+  if (!answer.document["advice"].list().empty()) {
+    outline.add({"Mind the memory", {Bullets{texts(answer.document["advice"])}}});
+  }
   outline.add({"Why it wins", {Bullets{texts(answer.document["why"])}}});
   outline.add(candidates_section(answer));
   outline.add(assumed_section(answer, winner["layout"]));

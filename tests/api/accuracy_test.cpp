@@ -1,0 +1,70 @@
+// The published figures stay true, and no prediction moves unseen.
+#include <cstdlib>
+
+#include "api/commands.h"
+#include "io/csv.h"
+#include "io/files.h"
+#include "support.h"
+
+namespace flopcast {
+namespace {
+
+// The bounds are the project's targets, but for those that docs/accuracy.md says are missed, which
+// are held where they stand.
+TEST(Accuracy, StaysWithinItsBounds) {
+  const Value figures = api::validate(Fields({})).document;
+  const auto error = [&](const char* models, const char* left_out) {
+    return figures[models][left_out]["error"].number();
+  };
+  EXPECT_LT(error("dense", "rows_left_out"), 0.057);
+  EXPECT_LT(error("dense", "source_left_out"), 0.10);
+  EXPECT_LT(error("dense", "calibrated"), 0.06);
+  EXPECT_LT(error("experts", "rows_left_out"), 0.15);
+  EXPECT_LT(error("experts", "source_left_out"), 0.20);
+  EXPECT_LT(figures["memory"]["error"].number(), 0.07);
+  EXPECT_LT(figures["fit"]["refused"].number() / figures["fit"]["finished"].number(), 0.03);
+  EXPECT_LE(figures["fit"]["accepted"].list().size(), 1U);
+  EXPECT_THAT(figures["interval"]["coverage"].number(),
+              AllOf(testing::Gt(0.85), testing::Lt(0.96)));
+  EXPECT_LT(figures["interval"]["median_half_width"].number(), 0.20);
+  EXPECT_LT(figures["choice"]["first_choice_loss"].number(), 0.03);
+  for (const auto& [table, bound] :
+       {std::pair("gemm", 0.10), {"attention", 0.15}, {"collectives", 0.14}, {"experts", 0.20}}) {
+    EXPECT_LT(figures["operators"][table]["rows_left_out"]["error_over_rows"].number(), bound)
+        << table;
+  }
+}
+
+std::string todays_predictions() {
+  std::string csv = "table,row,seconds,memory_gib\n";
+  for (const char* table : {"training-runs", "gemm", "attention", "collectives", "experts"}) {
+    const std::string path = fmt::format("{}/data/measurements/{}.csv", FLOPCAST_SOURCE_DIR, table);
+    const Value answer = api::predict(Fields(Value::Map{{"runs", path}})).document;
+    const Value::List& rows = answer["runs"].list();
+    const bool is_training = !rows.front()["step_time_s"].is_null();
+    for (std::size_t i = 0; i < rows.size(); i += is_training ? 1 : 20) {
+      csv += fmt::format("{},{},{:.5g},{:.5g}\n", table, i + 1,
+                         rows[i][is_training ? "step_time_s" : "seconds"].number(),
+                         is_training ? rows[i]["device_memory_gib"].number() : 0);
+    }
+  }
+  return csv;
+}
+
+TEST(Snapshot, NoPredictionHasMoved) {
+  const std::string path = FLOPCAST_SOURCE_DIR "/tests/api/snapshot.csv";
+  if (std::getenv("UPDATE_SNAPSHOT") != nullptr) write_text(path, todays_predictions());
+  const Table then = read_csv(path, {"table"});
+  const Table now = parse_csv(todays_predictions(), "today", {"table"});
+  ASSERT_EQ(now.rows.size(), then.rows.size());
+  for (std::size_t i = 0; i < now.rows.size(); ++i) {
+    for (const char* column : {"seconds", "memory_gib"}) {
+      const double expected = then.rows[i].number(column, {0, 1e9});
+      ASSERT_NEAR(now.rows[i].number(column, {0, 1e9}), expected, 2e-4 * expected)
+          << then.rows[i].origin() << ": if that is meant, run `make snapshot` and review the diff";
+    }
+  }
+}
+
+}  // namespace
+}  // namespace flopcast

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "job/job.h"
+#include "machine/catalogue.h"
+#include "workload/models.h"
+
+namespace flopcast {
+
+inline Transformer model_named(const std::string& name) {
+  std::vector<std::string> warnings;
+  return load_model(name, warnings);
+}
+
+/// On H100s, unless the keys name a `gpu`. The layout is not checked.
+inline Job job_of(Transformer model, const Value::Map& keys) {
+  const Fields fields(keys);
+  Job job = read_job(std::move(model), catalogue_machine(fields.text("gpu", "h100")),
+                     load_framework(fields), fields);
+  fields.refuse_unread();
+  return job;
+}
+
+inline Job job_of(const std::string& model, const Value::Map& keys) {
+  return job_of(model_named(model), keys);
+}
+
+}  // namespace flopcast
