@@ -9,6 +9,9 @@ set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "")
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 enable_language(CUDA)
+# CMake learnt this flag in 3.25.2, and Debian 12 has 3.25.1.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/engine/*.cu)

@@ -24,7 +24,7 @@ step() {
 }
 
 # Timing wrong answers would tell nothing.
-step tests 60 "$here/bin/gpu_tests" --gtest_brief=1 --gtest_fail_fast || exit 1
+step tests 60 "$here/bin/gpu_tests" --gtest_brief=1 || exit 1
 if command -v compute-sanitizer >/dev/null; then
   for tool in memcheck racecheck synccheck; do
     step "$tool" 90 compute-sanitizer --tool "$tool" --error-exitcode 1 "$here/bin/gpu_tests"

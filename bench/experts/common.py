@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -62,8 +63,12 @@ def interleaved(actions: dict[str, Callable[[], float]], budget: float) -> dict[
     times: dict[str, list[float]] = {name: [] for name in actions}
     start = time.perf_counter()
     for done in range(1, 42):
-        for name, action in actions.items():
-            times[name].append(action())
+        for name in random.sample(list(actions), len(actions)):
+            turn = [actions[name]()]
+            # A short action runs again, since its first time pays for whoever went before.
+            while sum(turn) < 0.02 and len(turn) < 15:
+                turn.append(actions[name]())
+            times[name].append(statistics.median(turn))
         spent = time.perf_counter() - start
         if (done >= 3 and spent > budget) or spent > 8 * budget:
             break

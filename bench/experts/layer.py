@@ -98,6 +98,8 @@ class Ceilings:
     """The fastest dense product and the fastest read of memory that can be found here."""
 
     SIDE = 2048
+    FLOPS = 2 * SIDE**3
+    BYTES = 1 << 29
 
     def __init__(self, bridge: Bridge, precision: str) -> None:
         a, b, c = torch.randn(3, self.SIDE, self.SIDE).to(DTYPES[precision])
@@ -105,24 +107,24 @@ class Ceilings:
         if precision == "fp32":
             products["oneDNN"] = partial(linear, a.to_mkldnn(), b.to_mkldnn())
             products["NumPy"] = lambda: a.numpy() @ b.numpy().T
-        self.memory = memory = huge_pages(1 << 29).view(torch.float32).fill_(1)
+        self.memory = memory = huge_pages(self.BYTES).view(torch.float32).fill_(1)
         reads: dict[str, Callable[[], object]] = {
             "flopcast's read": bridge.bound("read", memory, len(memory)),
             "torch.sum": memory.sum,
             "torch.mv": partial(torch.mv, memory.view(-1, 2048), torch.ones(2048)),
         }
-        self.product = self.fastest(products, 2 * self.SIDE**3, f"GFLOP/s in {precision}")
-        self.read = self.fastest(reads, memory.nbytes, "GB/s")
+        self.product = self.fastest(products, self.FLOPS, f"GFLOP/s in {precision}")
+        self.read = self.fastest(reads, self.BYTES, "GB/s")
 
     @staticmethod
     def fastest(
         ways: dict[str, Callable[[], object]], amount: int, unit: str
     ) -> Callable[[], float]:
-        """Returns a function that measures the best way's seconds for a unit of the amount."""
-        best = {name: min(seconds(way) for _ in range(5)) for name, way in ways.items()}
+        """Returns a function that times the best way again."""
+        best = {name: min(seconds(way) for _ in range(7)) for name, way in ways.items()}
         print("#", ", ".join(f"{name} {amount / s / 1e9:.0f}" for name, s in best.items()), unit)
         way = ways[min(best, key=lambda name: best[name])]
-        return lambda: seconds(way) / amount
+        return partial(seconds, way)
 
 
 def random_weights(shape: Shape, dtype: torch.dtype) -> dict[str, Tensor]:
@@ -165,7 +167,7 @@ def time_cell(
         outputs[name] = engine.run(few)[1]
     actions: dict[str, Callable[[], float]] = {name: partial(run, name) for name in engines}
     if ceilings:
-        actions = {"flop": ceilings.product, "byte": ceilings.read} | actions
+        actions = {"product": ceilings.product, "read": ceilings.read} | actions
     return interleaved(actions, budget), outputs
 
 
@@ -197,7 +199,8 @@ def run_precision(
         if ceilings:
             flops = 2 * choices.numel() * len(shape.matrices) * shape.width * shape.hidden
             read = len(torch.unique(choices)) * ours.expert_bytes
-            cell["roofline"] = max(flops * times["flop"], read * times["byte"]) / own
+            arithmetic = times["product"] * flops / ceilings.FLOPS
+            cell["roofline"] = max(arithmetic, times["read"] * read / ceilings.BYTES) / own
         cell["index"] = ours.index_seconds(batch) / own
         figures = [f"{cell[k]:.2f}" if k in cell else "" for k in ("roofline", "torch", "ggml")]
         row = [name, precision, tokens, routing, f"{1e3 * own:.3f}", *figures]

@@ -175,7 +175,7 @@ std::string to_cell(const Value& value) {
   if (value.is<Count>()) return fmt::format("{}", value.integer());
   if (value.is<double>()) return fmt::format("{:.6g}", value.number());
   if (!value.is<std::string>()) return "";
-  const std::string text = (value.text().find_first_of("=+-@\t\r") == 0 ? "'" : "") + value.text();
+  std::string text = (value.text().find_first_of("=+-@\t\r") == 0 ? "'" : "") + value.text();
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);

@@ -51,13 +51,8 @@ class EachIsa : public testing::TestWithParam<const Kernels*> {
     std::vector<float> y(x.size());
     add_experts(x.data(), index_by_group({choices, weights}, top, 4), layer.experts, activation,
                 y.data(), cpu(arithmetic));
-    for (Count row = 0; row < rows; ++row) {
-      const Routing own{std::span(choices).subspan(row * top, top),
-                        std::span(weights).subspan(row * top, top)};
-      ASSERT_TRUE(within_bound(
-          &y[row * width], layer.layer(&x[row * width], own, activation, arithmetic.rounding())))
-          << name_of(arithmetic.format) << ", row " << row;
-    }
+    EXPECT_TRUE(is_layer_output(y, layer, x, {choices, weights}, activation, arithmetic.rounding()))
+        << name_of(arithmetic.format);
   }
 
   Draw draw_{1};
@@ -88,7 +83,7 @@ TEST_P(EachIsa, DenseProductsOfAnySizeKeepToTheBound) {
 TEST_P(EachIsa, SparseRowsColumnsAndBlocksKeepToTheBound) {
   constexpr Count kRows = 70;
   constexpr Count kInputs = 203;
-  constexpr std::pair<Count, Count> kBlocks[] = {{1, kInputs}, {kRows, 1}, {16, 16},
+  constexpr std::pair<Count, Count> kBlocks[] = {{1, kInputs}, {kRows, 1}, {16, 32}, {2, 32},
                                                  {32, 1},      {1, 1},     {5, 7}};
   for (const Arithmetic arithmetic : kArithmetics) {
     const Matrix matrix(draw_, 19, kInputs, arithmetic.format);

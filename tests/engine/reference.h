@@ -141,6 +141,34 @@ inline testing::AssertionResult within_bound(const float* row, const Bounded& ex
   return testing::AssertionSuccess();
 }
 
+/// Each number keeps to its bound. That worst case is loose after two products, so the output as a
+/// whole must also be within a few roundings.
+inline testing::AssertionResult is_layer_output(std::span<const float> y,
+                                                const RandomExperts& layer,
+                                                std::span<const float> x, const Routing& routing,
+                                                Activation activation, Rounding rounding) {
+  const std::size_t width = layer.experts[0].up.inputs;
+  const std::size_t rows = x.size() / width;
+  const std::size_t top = routing.experts.size() / rows;
+  double error = 0;
+  double size = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Routing own{routing.experts.subspan(row * top, top),
+                      routing.weights.subspan(row * top, top)};
+    const Bounded expected = layer.layer(&x[row * width], own, activation, rounding);
+    if (auto result = within_bound(&y[row * width], expected); !result) {
+      return result << " in row " << row;
+    }
+    for (std::size_t i = 0; i < width; ++i) {
+      error = std::hypot(error, y[row * width + i] - expected.values[i]);
+      size = std::hypot(size, expected.values[i]);
+    }
+  }
+  const double one_rounding = rounding.to_int8 ? 0x1p-7 : rounding.relative + 4 * kUnit;
+  if (error <= 4 * one_rounding * size) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "the relative error is " << error / size;
+}
+
 /// Zeroes whole blocks of x, keeping each with the given chance.
 inline void zero_blocks(std::vector<float>& x, Count columns, Count height, Count width,
                         double kept, Draw& draw) {

@@ -72,13 +72,7 @@ class Gpu : public testing::TestWithParam<Format> {
     expert_layer(on_device(x), routing, experts, activation, y, kOnGpu);
     expert_layer(on_device(x), routing, experts, activation, again, kOnGpu);
     EXPECT_TRUE(std::ranges::equal(y, again)) << "The order of the threads shows.";
-    for (Count row = 0; row < rows; ++row) {
-      const Routing own{routing.experts.subspan(row * top, top),
-                        routing.weights.subspan(row * top, top)};
-      ASSERT_TRUE(
-          within_bound(&y[row * width], layer.layer(&x[row * width], own, activation, rounding())))
-          << "row " << row;
-    }
+    EXPECT_TRUE(is_layer_output(y, layer, x, routing, activation, rounding()));
   }
 
   Draw draw_{1};

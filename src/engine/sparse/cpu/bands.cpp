@@ -19,43 +19,43 @@ constexpr Count kBlocksPerThread = 2;  // Of the work that is left.
 
 }  // namespace
 
-std::vector<Wave> cut_into_waves(const RowIndex& index, const Weights& shape, Count token_bytes,
-                                 const Cpu& cpu) {
-  const auto tile_bytes = static_cast<Count>(
-      cpu.tile(shape.format, kWidestTile).packed_bytes(kWidestTile, shape.inputs));
-  const Count most =
-      std::clamp(kBandBytes / tile_bytes * kWidestTile, kFewestBandTokens, kMostBandTokens);
-  const Count wave_tokens = kWaveBytesPerThread * team_size(cpu.threads) / token_bytes;
+std::vector<Wave> cut_into_waves(const RowIndex& index, Format format, const Depth& depth,
+                                 Count more, const Cpu& cpu) {
+  const Tile& widest = cpu.tile(format, kWidestTile);
   std::vector<Wave> waves;
   Count room = 0;
   for (Count group = 0; group < index.groups(); ++group) {
     for (Count slot = index.starts[group]; slot < index.starts[group + 1];) {
+      const auto tile_bytes = static_cast<Count>(widest.packed_bytes(kWidestTile, depth(group)));
+      const Count most =
+          std::clamp(kBandBytes / tile_bytes * kWidestTile, kFewestBandTokens, kMostBandTokens);
       const Count left = index.starts[group + 1] - slot;
       const Count even = round_up(ceil_div(left, ceil_div(left, most)), kWidestTile);
       const Count tokens = std::min(left, even);
-      if (tokens > room) {
+      const Count bytes = 4 * tokens * (depth(group) + more);
+      if (bytes > room) {
         waves.emplace_back();
-        room = wave_tokens;
+        room = kWaveBytesPerThread * team_size(cpu.threads);
       }
-      waves.back().push_back({group, slot, tokens, &cpu.tile(shape.format, tokens)});
-      room -= tokens;
+      waves.back().push_back({group, slot, tokens, &cpu.tile(format, tokens)});
+      room -= bytes;
       slot += tokens;
     }
   }
   return waves;
 }
 
-std::vector<Packed> make_room(const Wave& wave, const std::function<Count(const Band&)>& depth,
-                              Buffer& buffer) {
+std::vector<Packed> make_room(const Wave& wave, const Depth& depth, Buffer& buffer) {
   const auto bytes = [&](const Band& band) {
-    return round_up(static_cast<Count>(band.tile->packed_bytes(band.tokens, depth(band))), 64);
+    return round_up(static_cast<Count>(band.tile->packed_bytes(band.tokens, depth(band.group))),
+                    kCacheLine);
   };
   Count total = 0;
   for (const Band& band : wave) total += bytes(band);
   auto* next = buffer.hold<std::byte>(total);
   std::vector<Packed> packed;
   for (const Band& band : wave) {
-    packed.push_back({next, band.tokens, depth(band)});
+    packed.push_back({next, band.tokens, depth(band.group)});
     next += bytes(band);
   }
   return packed;

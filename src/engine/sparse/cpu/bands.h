@@ -23,13 +23,15 @@ struct Band {
 
 using Wave = std::vector<Band>;
 
-/// `token_bytes` is the working memory that a token needs.
-std::vector<Wave> cut_into_waves(const RowIndex& index, const Weights& shape, Count token_bytes,
-                                 const Cpu& cpu);
+/// How many columns a group's tokens have.
+using Depth = std::function<Count(Count group)>;
+
+/// Beside its columns, each token needs room for `more` numbers.
+std::vector<Wave> cut_into_waves(const RowIndex& index, Format format, const Depth& depth,
+                                 Count more, const Cpu& cpu);
 
 /// Room in the buffer for each band's packed tokens.
-std::vector<Packed> make_room(const Wave& wave, const std::function<Count(const Band&)>& depth,
-                              Buffer& buffer);
+std::vector<Packed> make_room(const Wave& wave, const Depth& depth, Buffer& buffer);
 
 /// Packs the columns from `first` of a band's rows, the t-th of which starts at row(t).
 template <class Row>

@@ -66,11 +66,11 @@ void add_experts(const float* x, const RowIndex& index, std::span<const Expert> 
   const Weights& shape = experts.front().up;
   const Count width = shape.inputs;
   const Count stride = Block{.count = width}.stride();
-  for (const Wave& wave : cut_into_waves(index, shape, 4 * (width + shape.outputs), cpu)) {
-    const std::vector<Packed> inputs = make_room(
-        wave, [&](const Band&) { return width; }, outer);
-    const std::vector<Packed> hidden = make_room(
-        wave, [&](const Band&) { return shape.outputs; }, inner);
+  const Depth outer_depth = [&](Count) { return width; };
+  const Depth inner_depth = [&](Count) { return shape.outputs; };
+  for (const Wave& wave : cut_into_waves(index, shape.format, outer_depth, shape.outputs, cpu)) {
+    const std::vector<Packed> inputs = make_room(wave, outer_depth, outer);
+    const std::vector<Packed> hidden = make_room(wave, inner_depth, inner);
     for_each_block(wave, width, kMoveWork, cpu, [&](const Block& block) {
       const Band& band = wave[block.band];
       const auto row = [&](Count t) {

@@ -15,15 +15,11 @@ constexpr Count kShortestGroup = 4;
 constexpr Count kRowsPerTask = 64;
 
 // Costs are in the unit of Tile::cost, about a cycle for each 16 weights.
-constexpr double kReadCost = 2;  // Bringing weights in from the outer caches, once for a group.
+constexpr double kReadCost =
+    4;  // Bringing fp32 weights in from the outer caches, once for a group.
+constexpr double kScatterCost = 1.5;  // A factor on that, for lines that are not adjacent.
 
-struct Run {
-  Count width;
-  double gather_cost;
-};
-constexpr Run kWholeRow{0, 0};
-constexpr Run kLine{16, 3};
-constexpr Run kSingle{1, 20};
+constexpr double kGatherCost = 20;  // Copying weights one by one.
 
 // For groups of `height` rows: how many are not all zero, and a bit for each column in use.
 struct Occupancy {
@@ -65,39 +61,39 @@ Occupancy merged(const Occupancy& fine, Count factor) {
   return coarse;
 }
 
-// A bit at the start of each run that holds a non-zero.
+// A bit at the start of each run that holds a non-zero. The width is 1, 16 or 32.
 std::uint64_t run_starts(std::uint64_t word, Count width) {
   if (width == 1) return word;
-  constexpr std::uint64_t kLow = 0x7fff7fff7fff7fff;
-  return ((((word & kLow) + kLow) | word) & ~kLow) >> 15;
+  const std::uint64_t low = width == 16 ? 0x7fff7fff7fff7fff : 0x7fffffff7fffffff;
+  return ((((word & low) + low) | word) & ~low) >> (width - 1);
 }
 
 struct Choice {
-  Run run;
+  Count width;  // As in Columns.
   double cost;
 };
 
 Choice cheapest_run(const Occupancy& occupancy, Count group, const Weights& weights,
                     const Cpu& cpu) {
   const Count tokens = occupancy.live[group];
-  if (tokens == 0) return {kWholeRow, 0};
+  if (tokens == 0) return {0, 0};
   const Tile& tile = cpu.tile(weights.format, tokens);
   const double product = tile.cost * static_cast<double>(round_up(tokens, tile.tokens_per_vector));
-  Choice best{kWholeRow, static_cast<double>(weights.inputs) * (product + kReadCost)};
-  if (is_quantised(weights.format)) return best;  // Columns share their scales.
-  Count lines = 0;
-  Count singles = 0;
+  const double read = kReadCost * bits_of(weights.format) / 32;
+  const Choice whole{0, static_cast<double>(weights.inputs) * (product + read)};
+  if (is_quantised(weights.format)) return whole;  // Columns share their scales.
+  const Count line = 8 * kCacheLine / bits_of(weights.format);
+  double in_lines = 0;
+  double singles = 0;
   for (const std::uint64_t word : occupancy.of(group)) {
     if (word == 0) continue;
-    lines += std::popcount(run_starts(word, kLine.width));
+    in_lines += static_cast<double>(line * std::popcount(run_starts(word, line)));
     singles += std::popcount(word);
   }
-  for (const auto& [run, columns] : {std::pair(kLine, lines * kLine.width), {kSingle, singles}}) {
-    const double cost = static_cast<double>(columns) * (product + run.gather_cost) +
-                        static_cast<double>(lines * kLine.width) * kReadCost;
-    if (cost < best.cost) best = {run, cost};
-  }
-  return best;
+  const double scattered = in_lines * read * kScatterCost;
+  return std::ranges::min({whole, Choice{line, in_lines * product + scattered},
+                           Choice{1, singles * (product + kGatherCost) + scattered}},
+                          {}, &Choice::cost);
 }
 
 Columns columns_of(std::span<const std::uint64_t> bits, Count width, Count depth) {
@@ -165,7 +161,7 @@ Cover cheapest_cover(const float* x, Count rows, const Weights& weights, const C
       if (each_row.live[row] != 0) cover.rows.rows.push_back(static_cast<std::int32_t>(row));
     }
     cover.rows.starts.push_back(std::ssize(cover.rows.rows));
-    const Count width = cheapest_run(best, group, weights, cpu).run.width;
+    const Count width = cheapest_run(best, group, weights, cpu).width;
     cover.columns.push_back(columns_of(best.of(group), width, weights.inputs));
   }
   return cover;

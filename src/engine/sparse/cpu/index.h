@@ -28,7 +28,7 @@ RowIndex index_all(Count rows);
 
 /// The columns that a group of rows needs, as runs of `width`.
 struct Columns {
-  Count width = 0;  ///< 0: every column, with no gathering.
+  Count width = 0;  ///< 1, or a cache line of weights; or 0 for every column.
   std::vector<std::int32_t> starts;
   Count count = 0;  ///< Columns in all; the matrix's edge may cut the last run short.
 };

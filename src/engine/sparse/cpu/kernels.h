@@ -18,11 +18,16 @@ namespace flopcast::sparse {
 inline constexpr int kTokenStep = 4;
 inline constexpr int kOutputStep = kSquare;
 
+inline constexpr int kCacheLine = 64;
+
 /// Rows of x in a tile's own layout.
 struct Packed {
   std::byte* data = nullptr;
   Count tokens = 0;
   Count depth = 0;
+  /// If only some columns were packed: the column at which each run of a weight row's cache line
+  /// starts. Tiles then load just those lines. Not for quantised weights.
+  const std::int32_t* lines = nullptr;
 };
 
 /// One way to multiply tokens by weights of one format.

@@ -11,28 +11,29 @@ namespace {
 
 enum class Store { overwrite, add, rectify };
 
-template <Count kRunBytes, Count kBytes>
-void gather_runs(const std::byte* row, const Columns& columns, std::byte* to) {
-  const Count whole = columns.count * kBytes / kRunBytes;
-  const std::int32_t* starts = columns.starts.data();
-#pragma GCC unroll 4
-  for (Count run = 0; run < whole; ++run) {
-    std::memcpy(to + run * kRunBytes, row + starts[run] * kBytes, kRunBytes);
-  }
-  if (const Count rest = columns.count * kBytes % kRunBytes; rest != 0) {
-    std::memcpy(to + whole * kRunBytes, row + starts[whole] * kBytes, rest);
-  }
-}
-
-// Copies a row's chosen columns, of kBytes each, side by side.
+// Copies single columns of a row side by side.
 template <Count kBytes>
-void gather(const void* row, const Columns& columns, void* to) {
-  const auto copy =
-      columns.width == 1 ? gather_runs<kBytes, kBytes> : gather_runs<16 * kBytes, kBytes>;
-  copy(static_cast<const std::byte*>(row), columns, static_cast<std::byte*>(to));
+void gather_singles(const void* row, std::span<const std::int32_t> columns, void* to) {
+  const auto* from = static_cast<const std::byte*>(row);
+  auto* next = static_cast<std::byte*>(to);
+#pragma GCC unroll 4
+  for (const Count column : columns) {
+    std::memcpy(next, from + column * kBytes, kBytes);
+    next += kBytes;
+  }
 }
 
-// The block's outputs over the chosen columns. Each few rows of weights are gathered just before
+// Copies `count` of the chosen columns, from the `first` of them.
+void gather_inputs(const float* row, const Columns& columns, Count first, Count count, float* to) {
+  const Count width = columns.width;
+  if (width == 1)
+    return gather_singles<4>(row, std::span(columns.starts).subspan(first, count), to);
+  for (Count i = 0, run = first / width; i < count; i += width, ++run) {
+    std::copy_n(row + columns.starts[run], std::min(width, count - i), to + i);
+  }
+}
+
+// The block's outputs over single columns. Each few rows of weights are gathered just before
 // the tile that uses them, so the copy never leaves the cache.
 float* multiply_gathered(const Band& band, const Packed& x, const Weights& weights,
                          const Columns& columns, const Block& block, Buffer& buffer) {
@@ -46,7 +47,8 @@ float* multiply_gathered(const Band& band, const Packed& x, const Weights& weigh
     for (Count r = 0; r < rows; ++r) {
       const std::byte* row = static_cast<const std::byte*>(weights.data) +
                              (block.first + n + r) * weights.inputs * bytes;
-      (bytes == 4 ? gather<4> : gather<2>)(row, columns, strip + r * columns.count * bytes);
+      (bytes == 4 ? gather_singles<4> : gather_singles<2>)(row, columns.starts,
+                                                           strip + r * columns.count * bytes);
     }
     band.tile->multiply(x, {strip, rows, columns.count, weights.format}, 0, rows, out + n,
                         block.stride());
@@ -67,10 +69,11 @@ struct Product {
   void run() const {
     thread_local Buffer packed_inputs;
     const Weights& shape = weights.front();
-    for (const Wave& wave : cut_into_waves(index, shape, 4 * shape.inputs, cpu)) {
-      const std::vector<Packed> packed = make_room(
-          wave, [&](const Band& band) { return gathers(band) ? of(band).count : shape.inputs; },
-          packed_inputs);
+    const Depth depth = [&](Count group) {
+      return columns.empty() ? shape.inputs : columns[group].count;
+    };
+    for (const Wave& wave : cut_into_waves(index, shape.format, depth, 0, cpu)) {
+      const std::vector<Packed> packed = make_room(wave, depth, packed_inputs);
       for_each_block(wave, shape.inputs, kMoveWork, cpu, [&](const Block& block) {
         load(wave[block.band], block, packed[block.band]);
       });
@@ -81,35 +84,36 @@ struct Product {
   }
 
   [[nodiscard]] const Columns& of(const Band& band) const { return columns[band.group]; }
-  [[nodiscard]] bool gathers(const Band& band) const {
-    return !columns.empty() && of(band).width != 0;
+  [[nodiscard]] Count run_width(const Band& band) const {
+    return columns.empty() ? 0 : of(band).width;
   }
 
   void load(const Band& band, const Block& block, const Packed& packed) const {
     const auto row = [&](Count t) {
       return x + index.rows[band.first_slot + t] * weights.front().inputs;
     };
-    if (!gathers(band)) {
+    if (run_width(band) == 0) {
       pack(
           band, [&](Count t) { return row(t) + block.first; }, block.first, block.count, packed);
     } else if (block.first < packed.depth) {
-      const Columns& all = of(band);
       const Count count = std::min(block.count, packed.depth - block.first);
-      const auto first_run = all.starts.begin() + block.first / all.width;
-      const Columns part{all.width, {first_run, first_run + ceil_div(count, all.width)}, count};
       thread_local Buffer gathered;
       auto* rows = gathered.hold<float>(band.tokens * count);
-      for (Count t = 0; t < band.tokens; ++t) gather<4>(row(t), part, rows + t * count);
+      for (Count t = 0; t < band.tokens; ++t) {
+        gather_inputs(row(t), of(band), block.first, count, rows + t * count);
+      }
       pack(
           band, [&](Count t) { return rows + t * count; }, block.first, count, packed);
     }
   }
 
-  void multiply(const Band& band, const Block& block, const Packed& packed) const {
+  void multiply(const Band& band, const Block& block, Packed packed) const {
     thread_local Buffer outputs;
     const Weights& own = weights[columns.empty() ? band.group : 0];
-    float* out = gathers(band) ? multiply_gathered(band, packed, own, of(band), block, outputs)
-                               : multiply_block(band, packed, own, block, outputs);
+    if (run_width(band) > 1) packed.lines = of(band).starts.data();
+    float* out = run_width(band) == 1
+                     ? multiply_gathered(band, packed, own, of(band), block, outputs)
+                     : multiply_block(band, packed, own, block, outputs);
     for (Count t = 0; t < band.tokens; ++t, out += block.stride()) {
       float* to = y + index.rows[band.first_slot + t] * own.outputs + block.first;
       if (store == Store::rectify)

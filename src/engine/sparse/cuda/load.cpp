@@ -16,7 +16,7 @@ std::string plugin_path() {
   if (const char* named = std::getenv("FLOPCAST_CUDA_PLUGIN")) return named;
   std::error_code error;
   Dl_info self{};
-  const bool located = dladdr(&kLibrary, &self) != 0 && fs::path(self.dli_fname).is_absolute();
+  const bool located = dladdr(kLibrary, &self) != 0 && fs::path(self.dli_fname).is_absolute();
   const fs::path own = located ? self.dli_fname : fs::read_symlink("/proc/self/exe", error);
   for (const char* folder : {".", "../lib"}) {
     const fs::path near = own.parent_path() / folder / kLibrary;

@@ -92,7 +92,7 @@ class RandomTensors : public TensorSource {
     weights.data = data;
     // Rows are windows on a pool, since drawing billions of numbers would outlast the benchmark.
     const Count pool_size = weights.inputs + kWindows;
-    std::minstd_rand draw(static_cast<unsigned>(buffers_.size()) * 7919);
+    std::minstd_rand draw(buffers_.size() * 7919);
     std::vector<float> pool(pool_size, 1);
     if (shape.size() > 1) {
       // Small layers leave each token much like its embedding, so that routing stays even.

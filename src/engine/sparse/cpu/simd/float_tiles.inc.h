@@ -34,7 +34,7 @@ struct FloatTile {
   static constexpr int kRunBytes = kVectorBytes / kTokens;
   static constexpr int kRun = kRunBytes / Numbers::kInputBytes;
   static constexpr int kStepBytes = kRun * Numbers::kWeightBytes;  // Along a weight row.
-  static constexpr int kMostStreamed = 12;                         // Tokens.
+  static constexpr int kMostStreamed = 3;                          // Tokens: one tile of lone ones.
 
   template <int kVectors>
   using Sums = Floats[kTileRows][kVectors];
@@ -53,7 +53,8 @@ struct FloatTile {
       std::byte* to = x.data + token / kTokens * pitch(x.depth) + first / kRun * kVectorBytes;
       const float* from[kTokens];  // The last token stands in for absent ones.
       for (int t = 0; t < kTokens; ++t) from[t] = rows[std::min(token + t, x.tokens - 1)];
-      for (Count i = 0; i < count; i += Count{kRun} * kTokens, to += kTokens * kVectorBytes) {
+      for (Count i = 0; i < count;
+           i += Count{kRun} * kTokens, to += Count{kTokens} * kVectorBytes) {
         FLOPCAST_UNROLL
         for (int t = 0; t < kTokens; ++t) {
           const Floats runs = Numbers::inputs(from[t] + i, count - i);
@@ -62,7 +63,7 @@ struct FloatTile {
           } else {
             FLOPCAST_UNROLL
             for (int run = 0; run < kQuads; ++run) {
-              store(to + run * kVectorBytes + t * kRunBytes, quad_of(runs, run));
+              store(to + (run * kVectorBytes + t * kRunBytes), quad_of(runs, run));
             }
           }
         }
@@ -93,13 +94,32 @@ struct FloatTile {
     const std::byte* rows;
     Count row_pitch;
     Count row_bytes;
+    Count used_bytes;  // Of a row.
+    const std::int32_t* lines;
     Count x_pitch;
+
+    // Each tile that uses the strip prefetches its share of what lies `lead` bytes on.
+    Count lead;
+    Count fetched;
+    Count fetch_step;
+
     std::byte ends[kTileRows][kCacheLine];
   };
 
   template <int kVectors>
-  [[gnu::noinline]] static void multiply_tile(const Strip& strip, const std::byte* x,
-                                              Lookahead& lookahead, float* out, Count stride) {
+  FLOPCAST_INLINE static void line(const std::byte* w, const std::byte* ahead, Count row_pitch,
+                                   const std::byte*& x, Count x_pitch, Sums<kVectors>& sums) {
+    FLOPCAST_UNROLL
+    for (int r = 0; r < kTileRows; ++r) prefetch(ahead + r * row_pitch);
+    FLOPCAST_PRAGMA(GCC unroll 1)
+    for (const std::byte* end = w + kCacheLine; w != end; w += kStepBytes, x += kVectorBytes) {
+      step<kVectors>(w, row_pitch, x, x_pitch, sums);
+    }
+  }
+
+  template <int kVectors>
+  [[gnu::noinline]] static void multiply_tile(Strip& strip, const std::byte* x, float* out,
+                                              Count stride) {
     Sums<kVectors> sums;
     FLOPCAST_UNROLL
     for (int r = 0; r < kTileRows; ++r) {
@@ -108,18 +128,23 @@ struct FloatTile {
     }
     const Count row_pitch = strip.row_pitch;
     const Count x_pitch = strip.x_pitch;
-    const std::byte* end = strip.rows + strip.row_bytes / kCacheLine * kCacheLine;
-    Lookahead ahead = lookahead;
-    for (const std::byte* w = strip.rows; w != end;) {
-      ahead.fetch<kTileRows>(row_pitch);
-      FLOPCAST_PRAGMA(GCC unroll 1)
-      for (const std::byte* line_end = w + kCacheLine; w != line_end; w += kStepBytes) {
-        step<kVectors>(w, row_pitch, x, x_pitch, sums);
-        x += kVectorBytes;
+    const Count lines = strip.used_bytes / kCacheLine;
+    if (strip.lines == nullptr) {
+      const std::byte* ahead = strip.rows + strip.lead + strip.fetched;
+      const std::byte* end = strip.rows + lines * kCacheLine;
+      for (const std::byte* w = strip.rows; w != end; w += kCacheLine, ahead += strip.fetch_step) {
+        line<kVectors>(w, ahead, row_pitch, x, x_pitch, sums);
+      }
+    } else {
+      for (Count i = 0; i < lines; ++i) {
+        const Count next = std::min(lines - 1, (strip.fetched + i * strip.fetch_step) / kCacheLine);
+        line<kVectors>(strip.rows + strip.lines[i] * Count{Numbers::kWeightBytes},
+                       strip.rows + strip.lines[next] * Count{Numbers::kWeightBytes} + strip.lead,
+                       row_pitch, x, x_pitch, sums);
       }
     }
-    lookahead = ahead;
-    for (Count i = 0; i < strip.row_bytes % kCacheLine; i += kStepBytes, x += kVectorBytes) {
+    strip.fetched += lines * strip.fetch_step;
+    for (Count i = 0; i < strip.used_bytes % kCacheLine; i += kStepBytes, x += kVectorBytes) {
       step<kVectors>(strip.ends[0] + i, kCacheLine, x, x_pitch, sums);
     }
 
@@ -137,22 +162,21 @@ struct FloatTile {
     }
   }
 
-  static Count count_tiles(const Packed& x) { return ceil_div(x.tokens, Count{3} * kTokens); }
-
-  static void multiply_strip(const Packed& x, Strip& strip, Count lead, float* out, Count stride) {
-    const Count end_bytes = strip.row_bytes % kCacheLine;
+  static void multiply_strip(const Packed& x, Strip& strip, float* out, Count stride) {
+    const Count end_bytes = strip.used_bytes % kCacheLine;
     for (int r = 0; r < kTileRows && end_bytes != 0; ++r) {
       const std::byte* row = strip.rows + r * strip.row_pitch;
       std::memcpy(strip.ends[r], row + strip.row_bytes - end_bytes, end_bytes);
     }
-    Count tiles = count_tiles(x);
-    Lookahead ahead{strip.rows + lead, ceil_div(kCacheLine, tiles)};
+    Count tiles = ceil_div(x.tokens, Count{3} * kTokens);
+    strip.fetched = 0;
+    strip.fetch_step = ceil_div(kCacheLine, tiles);
     for (Count left = ceil_div(x.tokens, kTokens), v = 0; tiles > 0; --tiles) {
       const Count size = left > 2 * tiles ? 3 : left > tiles ? 2 : 1;
       const auto tile = size == 3   ? multiply_tile<3>
                         : size == 2 ? multiply_tile<2>
                                     : multiply_tile<1>;
-      tile(strip, x.data + v * strip.x_pitch, ahead, out + v * kTokens * stride, stride);
+      tile(strip, x.data + v * strip.x_pitch, out + v * kTokens * stride, stride);
       v += size;
       left -= size;
     }
@@ -163,11 +187,11 @@ struct FloatTile {
   static void stream(const Packed& x, const std::byte* rows, Count spacing, Strip strip, float* out,
                      Count stride) {
     strip.row_pitch = spacing * strip.row_bytes;
-    const Count lead = lead_for(strip.row_bytes, count_tiles(x));
+    if (x.lines == nullptr) strip.lead = kLead;
     for (Count n = 0; n < spacing; ++n) {
-      float results[kMostStreamed][kTileRows];
+      float results[kTokenStep][kTileRows];
       strip.rows = rows + n * strip.row_bytes;
-      multiply_strip(x, strip, lead, results[0], kTileRows);
+      multiply_strip(x, strip, results[0], kTileRows);
       for (Count t = 0; t < x.tokens; ++t) {
         FLOPCAST_UNROLL
         for (Count r = 0; r < kTileRows; ++r) {
@@ -179,10 +203,15 @@ struct FloatTile {
 
   static void multiply(const Packed& x, const Weights& weights, Count first, Count count,
                        float* out, Count stride) {
-    const Count row_bytes = x.depth * Numbers::kWeightBytes;
+    const Count row_bytes = weights.inputs * Numbers::kWeightBytes;
     const Count strip_bytes = kTileRows * row_bytes;
     const std::byte* rows = static_cast<const std::byte*>(weights.data) + first * row_bytes;
-    Strip strip{.row_pitch = row_bytes, .row_bytes = row_bytes, .x_pitch = pitch(x.depth)};
+    Strip strip{.row_pitch = row_bytes,
+                .row_bytes = row_bytes,
+                .used_bytes = x.depth * Numbers::kWeightBytes,
+                .lines = x.lines,
+                .x_pitch = pitch(x.depth),
+                .lead = strip_bytes};
     const Count spacing = x.tokens <= kMostStreamed ? count / kTileRows : 0;
     stream(x, rows, spacing, strip, out, stride);
     for (Count n = spacing * kTileRows; n < count; n += kTileRows) {
@@ -190,7 +219,7 @@ struct FloatTile {
       if (count - n < kTileRows) {
         strip.rows = zero_padded(strip.rows, (count - n) * row_bytes, strip_bytes);
       }
-      multiply_strip(x, strip, strip_bytes, out + n, stride);
+      multiply_strip(x, strip, out + n, stride);
     }
   }
 

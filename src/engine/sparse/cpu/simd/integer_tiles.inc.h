@@ -15,6 +15,13 @@ struct IntegerTile {
     std::int32_t start;  ///< Of a sum, to cancel the offset of the weights' levels.
   };
 
+  struct Lookahead {
+    const std::byte* next;
+    Count step;
+
+    FLOPCAST_INLINE void fetch() { prefetch(std::exchange(next, next + step)); }
+  };
+
   static std::size_t packed_bytes(Count tokens, Count depth) {
     return tokens * ceil_div(depth, kSquare) * sizeof(Block);
   }
@@ -119,13 +126,14 @@ struct IntegerTile {
                        float* out, Count stride) {
     const Count blocks = ceil_div(x.depth, kSquare);
     const Count strip_bytes = blocks * kSquareBytes;
-    const Count tiles = ceil_div(x.tokens, kMostTokens);
+    const Count passes = ceil_div(x.tokens, kMostTokens) * kPasses;
     const auto* tokens = reinterpret_cast<const Block*>(x.data);
     for (Count n = 0; n < count; n += kSquare) {
       const auto* strip =
           static_cast<const std::byte*>(weights.data) + (first + n) / kSquare * strip_bytes;
-      Lookahead ahead{strip + kLead + lead_for(strip_bytes, tiles * kPasses),
-                      ceil_div(kCacheLine, tiles * kPasses)};
+      // The first pass outruns the fetches, which are spread over all passes.
+      Lookahead ahead{strip + kLead + strip_bytes - strip_bytes / passes,
+                      ceil_div(kCacheLine, passes)};
       for (Count t = 0; t < x.tokens; t += kMostTokens) {
         for (Count output = 0; output < kSquare; output += kSquare / kPasses) {
           tile_for(x.tokens - t)(strip, output, tokens + t * blocks, blocks, ahead,

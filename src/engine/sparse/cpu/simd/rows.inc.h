@@ -140,7 +140,7 @@ inline float read(const float* values, Count count) {
     FLOPCAST_UNROLL
     for (int s = 0; s < kStreams; ++s) {
       const float* line = values + s * length + i;
-      __builtin_prefetch(line + kLead / sizeof(float), 0, 2);
+      prefetch(line + kLead / sizeof(float));
       FLOPCAST_UNROLL
       for (int j = 0; j < kLine; j += kLanes) sums[s] += load<Floats>(line + j);
     }

@@ -7,7 +7,6 @@ using Quad [[gnu::vector_size(16)]] = float;
 
 inline constexpr int kVectorBytes = 4 * kLanes;
 inline constexpr int kQuads = kLanes / 4;
-inline constexpr int kCacheLine = 64;
 
 template <class T>
 FLOPCAST_INLINE T load(const void* from) {
@@ -96,23 +95,10 @@ FLOPCAST_INLINE Ints nearest(Floats values) {
   return as<Ints>(values + kRounder) - as<std::int32_t>(kRounder);
 }
 
-/// Asks for the weights that come next, a little at each step of the tiles that use the present
-/// ones, so that memory and arithmetic are busy at once.
-struct Lookahead {
-  const std::byte* next;
-  Count step;  ///< Bytes for each call of fetch().
-
-  template <int kStreams = 1>
-  FLOPCAST_INLINE void fetch(Count pitch = 0) {
-    FLOPCAST_UNROLL
-    for (int i = 0; i < kStreams; ++i) __builtin_prefetch(next + i * pitch, 0, 2);
-    next += step;
-  }
-};
+/// Tiles ask for the weights that come next a little at each step, so that memory and arithmetic
+/// are busy at once. Into L2: far fewer requests for L1 can be in flight.
+FLOPCAST_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// Far enough ahead to hide the wait for memory, and near enough to keep the hardware's own
 /// prefetcher at work on the same stream.
-inline constexpr Count kLead = 2048;
-
-/// For a stream of which each `bytes` are used in so many passes.
-inline Count lead_for(Count bytes, Count passes) { return kLead + bytes - bytes / passes; }
+inline constexpr Count kLead = 4096;
