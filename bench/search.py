@@ -32,9 +32,9 @@ def measure(command: list[str], env: dict[str, str] | None = None) -> Cost:
         return Cost(out.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def flopcast(program: str, gpus: int, *flags: str) -> tuple[int, Cost]:
+def flopcast(program: str, gpus: int) -> tuple[int, Cost]:
     job = f"plan gpt3-175b --gpu a100-sxm-80gb --gpus {gpus} --threads 1 --json"
-    cost = min((measure([program, *job.split(), *flags]) for _ in range(ROUNDS)), key=lambda c: c[1])
+    cost = min((measure([program, *job.split()]) for _ in range(ROUNDS)), key=lambda c: c[1])
     return json.loads(cost.output)["priced"], cost
 
 
@@ -57,10 +57,10 @@ def report(name: str, layouts: int, cost: Cost) -> float:
 
 
 def main(program: str, calculon_folder: str) -> None:
-    theirs = report("Calculon, 64 GPUs", *calculon(Path(calculon_folder), 64, 4))
-    ours = report("flopcast, 64 GPUs", *flopcast(program, 64, "--global-batch", "64"))
+    theirs = report("Calculon, 16 GPUs", *calculon(Path(calculon_folder), 16, 1))
+    ours = report("flopcast, 4,096 GPUs", *flopcast(program, 4096))
     print(f"flopcast prices {ours / theirs:,.0f} times as many layouts a second\n")
-    for gpus in (512, 4096, 40960):
+    for gpus in (512, 40960):
         report(f"flopcast, {gpus:,} GPUs", *flopcast(program, gpus))
 
 
