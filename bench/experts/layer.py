@@ -6,6 +6,7 @@ python bench/experts/layer.py build/bench/experts/libexperts_bridge.so --ggml /u
 import argparse
 import itertools
 import statistics
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -123,6 +124,7 @@ class Ceilings:
         """Returns a function that times the best way again."""
         best = {name: min(seconds(way) for _ in range(7)) for name, way in ways.items()}
         print("#", ", ".join(f"{name} {amount / s / 1e9:.0f}" for name, s in best.items()), unit)
+        time.sleep(1)  # Until NumPy's own threads have stopped spinning.
         way = ways[min(best, key=lambda name: best[name])]
         return partial(seconds, way)
 

@@ -97,6 +97,7 @@ def main() -> None:
         for precision in ("fp32", "bf16"):
             with tempfile.TemporaryDirectory() as folder:
                 model.to(DTYPES[precision]).save_pretrained(folder)
+                os.sync()  # Or the writing goes on while the clock runs.
                 for batch in args.batch:
                     figures = compare(args.program, Path(folder), model, precision, batch)
                     print(f'"{name}"', precision, batch, *figures, sep=",", flush=True)

@@ -181,7 +181,7 @@ TEST_P(EachIsa, AttentionIsASoftmaxOverTheKeys) {
       const std::vector<float> query = random_numbers(draw_, width);
       const std::vector<float> keys = random_numbers(draw_, count * stride);
       const std::vector<float> values = random_numbers(draw_, count * stride);
-      std::vector<float> scores = random_numbers(draw_, count, 4);
+      std::vector<float> scores = random_numbers(draw_, count + kSpareScores, 4);
       std::vector<double> shares(count);
       double total = 0;
       for (Count k = 0; k < count; ++k) {

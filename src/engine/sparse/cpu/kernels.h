@@ -59,6 +59,8 @@ struct Lookup {
   float scale;
 };
 
+inline constexpr int kSpareScores = 16;
+
 struct Kernels {
   std::string_view name;
   PerName<Format, std::vector<Tile>> tiles;
@@ -70,7 +72,7 @@ struct Kernels {
   void (*add_scaled)(float* sum, float factor, const float* values, Count count);
   /// Sets a bit for each number that is not zero, and clears the rest of the last word.
   void (*mark_nonzeros)(const float* values, Count count, std::uint64_t* bits);
-  /// Softmax attention. `scores` comes in holding each key's bias.
+  /// Softmax attention. `scores` comes in holding each key's bias, and has kSpareScores more room.
   void (*attend)(const Lookup& lookup, float* scores, float* out);
   /// Reads every byte, as fast as a core can, and returns a sum that depends on them.
   float (*read)(const float* values, Count count);

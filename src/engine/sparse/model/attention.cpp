@@ -39,12 +39,21 @@ void fill_bias(const RelativeBias* bias, Count head, Count position, const Memor
   }
 }
 
+// One head's numbers, which lie far apart and would crowd each other out of the cache.
+const float* side_by_side(const float* rows, Count count, Count stride, Count width,
+                          Buffer& buffer) {
+  auto* copy = buffer.hold<float>(count * width);
+  for (Count row = 0; row < count; ++row)
+    std::copy_n(rows + row * stride, width, copy + row * width);
+  return copy;
+}
+
 }  // namespace
 
 void attend(const Model& model, const Stack* stack, const Tokens& tokens, const float* queries,
             std::span<const Memory> memories, float* out, const Cpu& cpu) {
   const Count width = model.head_width;
-  const Count stride = model.key_heads * width;
+
   Count pairs = 0;
   for (Count s = 0; s < tokens.sequences(); ++s)
     pairs += tokens.length(s) * std::ssize(memories[s].positions);
@@ -55,17 +64,26 @@ void attend(const Model& model, const Stack* stack, const Tokens& tokens, const 
     const Memory& memory = memories[sequence];
     const Count key_head = head / (model.heads / model.key_heads);
     const Count end = tokens.starts[sequence + 1];
-    thread_local Buffer buffer;
-    auto* scores = buffer.hold<float>(memory.positions.size());
+    thread_local Buffer score_room, key_room, value_room;
+    const Count count = std::ssize(memory.positions);
+    auto* scores = score_room.hold<float>(count + kSpareScores);
+    const float* head_keys = memory.keys + key_head * width;
+    const float* head_values = memory.values + key_head * width;
+    Count stride = model.key_heads * width;
+    if (tokens.length(sequence) > 1) {
+      head_keys = side_by_side(head_keys, count, stride, width, key_room);
+      head_values = side_by_side(head_values, count, stride, width, value_room);
+      stride = width;
+    }
     for (Count token = tokens.starts[sequence]; token < end; ++token) {
       const Count position = tokens.positions[token];
       const KeyRange keys = stack != nullptr && stack->causal
                                 ? visible_keys(memory, position, end - token - 1, model.window)
-                                : KeyRange{0, std::ssize(memory.positions)};
+                                : KeyRange{0, count};
       fill_bias(stack == nullptr ? nullptr : &stack->bias, head, position, memory, keys, scores);
       const Count own = (token * model.heads + head) * width;
-      const Count first = keys.first * stride + key_head * width;
-      cpu.kernels->attend({queries + own, memory.keys + first, memory.values + first, stride,
+      const Count first = keys.first * stride;
+      cpu.kernels->attend({queries + own, head_keys + first, head_values + first, stride,
                            keys.end - keys.first, width, model.score_scale},
                           scores, out + own);
     }

@@ -1,4 +1,4 @@
-// Loops over one row: activations, sums and attention.
+// Loops over one row: activations, sums and scans.
 
 // Within two units in the last place. Arguments are held to where the result is a normal number.
 FLOPCAST_INLINE Floats exponential(Floats x) {
@@ -67,67 +67,6 @@ inline void mark_nonzeros(const float* values, Count count, std::uint64_t* bits)
       word |= std::uint64_t{nonzero_lanes(load_up_to(values + first + i, count - first - i))} << i;
     }
     *bits++ = word;
-  }
-}
-
-inline void add_scores(const Lookup& lookup, float* scores) {
-  for (Count key = 0; key < lookup.count; key += 4) {
-    const Count keys = std::min<Count>(4, lookup.count - key);
-    Floats dots[4] = {};
-    for (Count i = 0; i < lookup.width; i += kLanes) {
-      const Floats query = load_up_to(lookup.query + i, lookup.width - i);
-      FLOPCAST_UNROLL
-      for (Count k = 0; k < 4; ++k) {
-        const float* row = lookup.keys + (key + std::min(k, keys - 1)) * lookup.stride;
-        dots[k] = multiply_add(query, load_up_to(row + i, lookup.width - i), dots[k]);
-      }
-    }
-    const Quad four = add_quads(sum_quads(dots[0], dots[1], dots[2], dots[3])) * lookup.scale;
-    FLOPCAST_UNROLL
-    for (Count k = 0; k < 4; ++k) {
-      if (k < keys) scores[key + k] += four[k];
-    }
-  }
-}
-
-// Leaves the softmax's numerators, and returns their sum.
-inline float exponentiate(float* scores, Count count) {
-  constexpr float kLowest = std::numeric_limits<float>::lowest();
-  Floats largest = splat(kLowest);
-  for (Count i = 0; i < count; i += kLanes) {
-    largest = larger(largest, load_up_to(scores + i, count - i, kLowest));
-  }
-  const float peak = largest_of(largest);
-  Floats sum{};
-  for (Count i = 0; i < count; i += kLanes) {
-    const Floats below = load_up_to(scores + i, count - i, kLowest) - peak;
-    // Shares too small to matter become zero, since subnormal products are slow.
-    const Floats shares = below < -60.0F ? Floats{} : exponential(below);
-    store_up_to(scores + i, count - i, shares);
-    sum += shares;
-  }
-  return sum_of(sum);
-}
-
-inline void attend(const Lookup& lookup, float* scores, float* out) {
-  add_scores(lookup, scores);
-  const float inverse = 1 / exponentiate(scores, lookup.count);
-  for (Count first = 0; first < lookup.width; first += Count{4} * kLanes) {
-    const Count left = lookup.width - first;
-    Floats sums[4] = {};
-    for (Count key = 0; key < lookup.count; ++key) {
-      const float* row = lookup.values + key * lookup.stride + first;
-      FLOPCAST_UNROLL
-      for (Count v = 0; v < 4; ++v) {
-        sums[v] = multiply_add(splat(scores[key]), load_up_to(row + v * kLanes, left - v * kLanes),
-                               sums[v]);
-      }
-    }
-    FLOPCAST_UNROLL
-    for (Count v = 0; v < 4; ++v) {
-      if (v * kLanes >= left) break;
-      store_up_to(out + first + v * kLanes, left - v * kLanes, sums[v] * inverse);
-    }
   }
 }
 

@@ -3,6 +3,8 @@
 #include "engine/sparse/cpu/simd/float_tiles.inc.h"
 #include "engine/sparse/cpu/simd/integer_tiles.inc.h"
 #include "engine/sparse/cpu/simd/rows.inc.h"
+// After the rows, whose exponential it uses.
+#include "engine/sparse/cpu/simd/attention.inc.h"
 
 inline Kernels table(std::string_view name) {
   return {.name = name,
