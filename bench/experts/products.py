@@ -1,6 +1,7 @@
 """Times multiply() on sparse inputs, beside the same product dense and PyTorch's, in fp32."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -37,7 +38,7 @@ def main() -> None:
             x = sparse_input(block, density)
             work = bridge("multiply", x, SIDE, weights, y)
             torch.testing.assert_close(y, x @ w.T, atol=2e-3, rtol=0)
-            ways = {
+            ways: dict[str, Callable[[], object]] = {
                 "sparse": bridge.bound("multiply", x, SIDE, weights, y),
                 "index": bridge.bound("cover", x, SIDE, weights),
                 "dense": bridge.bound("multiply", full, SIDE, weights, y),
