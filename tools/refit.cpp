@@ -6,6 +6,7 @@
 
 #include "io/files.h"
 #include "io/yaml.h"
+#include "search/fit_sparse.h"
 #include "search/scores.h"
 #include "search/validation.h"
 
@@ -28,6 +29,9 @@ void refit_runs() {
   const std::vector<Sample> samples =
       prepare(read_runs(shipped_measurements(TableKind::training), reader));
   write_fitted("runs.yaml", to_value(fit_runs(pointers_to(samples))));
+  const std::vector<SparseRun> sparse =
+      read_sparse_runs(shipped_measurements(TableKind::strategies), reader);
+  write_fitted("sparse.yaml", to_value(fit_sparse(pointers_to(sparse))));
   const RunValidation folds = cross_validate(samples, 0);
   write_fitted("intervals.yaml",
                to_value(fit_intervals(misses(samples, folds.estimates[Holdout::source]))));

@@ -131,6 +131,11 @@ Answer calibrate(const Fields& request) {
   if (std::filesystem::equivalent(out, table.origin, ignored))
     request.fail("out", "is the table itself; name another file");
 
+  if (kind_of(table) == TableKind::strategies) {
+    refuse(
+        "{}: times ways to run experts, which calibrate does not fit; use `flopcast machine probe`",
+        table.origin);
+  }
   const Fields base = measured_machine(request, table, reader);
   const Machine machine = read_machine(base);
   Answer answer{"calibrate",

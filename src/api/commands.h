@@ -13,6 +13,8 @@ Answer validate(const Fields& request);
 Answer calibrate(const Fields& request);
 Answer machine_list(const Fields& request);
 Answer machine_show(const Fields& request);
+Answer machine_probe(const Fields& request);
+Answer moe_predict(const Fields& request);
 Answer moe_run(const Fields& request);
 Answer moe_bench(const Fields& request);
 

@@ -55,6 +55,9 @@ Answer machine_show(const Fields& request) {
   request.refuse_unread();
   const Machine machine = read_machine(file);
   Value keys = describe(machine);
+  if (machine.gpu.is_cpu)
+    keys.merge(Value::Map{{"cpu", true},
+                          {"attention_tflops", machine.gpu.attention_rate / kTflopPerSecond}});
   if (file.has("kernel_constants"))
     keys.set("kernel_constants", flopcast::to_value(machine.gpu.kernels));
   if (file.has("run_constants")) keys.set("run_constants", flopcast::to_value(machine.run));

@@ -8,6 +8,7 @@
 #include "engine/sparse/switch_bench.h"
 #include "io/csv.h"
 #include "io/files.h"
+#include "job/sparse_job.h"
 
 namespace flopcast::api {
 namespace {
@@ -15,8 +16,6 @@ namespace {
 using sparse::Format;
 using sparse::SwitchShape;
 using sparse::System;
-
-constexpr double kBatchesInTable = 100;
 
 // A flag's items, between commas. Each is read as if it stood alone, so errors name the flag.
 template <class Read>
@@ -68,12 +67,12 @@ Grid read_grid(const Fields& request) {
 
 Value describe(const sparse::BenchCell& cell, Format precision, const SwitchShape& shape,
                Count batch, System system) {
-  const Value conversion = kBatchesInTable * cell.conversion.value;
+  const Value conversion = kPassesInTable * cell.conversion.value;
   return Value::Map{{"precision", name_of(precision)},
                     {"experts", shape.experts},
                     {"batch", batch},
                     {"system", name_of(system)},
-                    {"seconds_per_100_batches", kBatchesInTable * cell.time.value},
+                    {"seconds_per_100_batches", kPassesInTable * cell.time.value},
                     {"device_memory_gib", cell.peak_memory / kGiB},
                     {"conversion_seconds", system == System::pytorch_s ? conversion : Value()},
                     {"layers", shape.layers},

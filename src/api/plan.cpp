@@ -46,7 +46,7 @@ Count take_least_batch(Fields& request) {
 // Without a framework named, the first of these that can launch what is pinned.
 Ranking rank_in_some_framework(Job& job, const Fields& request, const Space& space,
                                std::size_t top) {
-  const Ranking first = rank_layouts(job, space, top, threads_of(request));
+  Ranking first = rank_layouts(job, space, top, threads_of(request));
   if (first.candidates > 0) return first;
   for (const char* name : {"torchtitan", "deepspeed"}) {
     if (request.has("framework")) break;

@@ -1,6 +1,7 @@
 
 
 #include "api/commands.h"
+#include "api/moe_predict.h"
 #include "api/tables.h"
 #include "api/training.h"
 #include "base/error.h"
@@ -14,6 +15,7 @@ Value predict_row(TableKind kind, const Fields& row, RowReader& reader) {
     const Job job = reader.job(row);
     return describe(job, job.layout, job.estimate(job.layout));
   }
+  if (kind == TableKind::strategies) return describe(read_sparse_job(row, reader));
   const Machine& machine = reader.machine(row);
   return Value::Map{{"seconds", read_operator(kind, row, machine)(machine.gpu).value}};
 }

@@ -27,6 +27,17 @@ void warn_of_unread_columns(const Table& table, std::vector<std::string>& warnin
   }
 }
 
+Value describe(const Errors& errors) {
+  if (errors.groups.empty()) return {};
+  Value groups;
+  for (const auto& [name, each] : errors.groups)
+    groups.set(name, Value::Map{{"rows", each.size()}, {"error", mean(each)}});
+  return Value::Map{{"error", errors.mean_over_groups()},
+                    {"error_over_rows", errors.mean_over_rows()},
+                    {"rows", errors.rows()},
+                    {"by", groups}};
+}
+
 std::vector<Run> measured_runs(const Table& table, RowReader& reader) {
   std::vector<Run> runs = read_runs(table, reader);
   std::erase_if(runs,

@@ -3,6 +3,7 @@
 
 #include "api/answer.h"
 #include "job/operator_rows.h"
+#include "search/scores.h"
 
 namespace flopcast::api {
 
@@ -11,6 +12,9 @@ RowReader row_reader(const Fields& request);
 
 /// Call once the rows are read: a column that nothing asked for may be a misspelt setting.
 void warn_of_unread_columns(const Table& table, std::vector<std::string>& warnings);
+
+/// Null if there are none.
+Value describe(const Errors& errors);
 
 /// The rows that are not flagged; refuses a table in which none holds a measurement.
 std::vector<Run> measured_runs(const Table& table, RowReader& reader);

@@ -1,21 +1,15 @@
+#include <algorithm>
+
 #include "api/commands.h"
+#include "api/moe_predict.h"
 #include "api/tables.h"
+#include "flopcast/error.h"
+#include "search/fit_sparse.h"
 #include "search/scores.h"
 #include "search/validation.h"
 
 namespace flopcast::api {
 namespace {
-
-Value describe(const Errors& errors) {
-  if (errors.groups.empty()) return {};
-  Value groups;
-  for (const auto& [name, each] : errors.groups)
-    groups.set(name, Value::Map{{"rows", each.size()}, {"error", mean(each)}});
-  return Value::Map{{"error", errors.mean_over_groups()},
-                    {"error_over_rows", errors.mean_over_rows()},
-                    {"rows", errors.rows()},
-                    {"by", groups}};
-}
 
 std::vector<Seconds> step_times(const std::vector<Estimate>& estimates) {
   std::vector<Seconds> times;
@@ -131,6 +125,10 @@ Answer validate_shipped(int threads) {
     answer.pictures.set(name_of(kind), operator_points(timings, predicted[Holdout::rows]));
   }
   answer.document.set("operators", operators);
+
+  const std::vector<SparseRun> sparse =
+      read_sparse_runs(shipped_measurements(TableKind::strategies), reader);
+  answer.document.set("strategies", score_sparse(sparse, each_left_out(sparse, threads)));
   return answer;
 }
 
@@ -158,6 +156,14 @@ void validate_runs(const Table& table, RowReader& reader, Answer& answer) {
   add_scores(answer, samples, estimates, intervals);
 }
 
+void validate_strategies(const Table& table, RowReader& reader, Answer& answer) {
+  const std::vector<SparseRun> runs = read_sparse_runs(table, reader);
+  std::vector<SparseEstimate> estimates;
+  estimates.reserve(runs.size());
+  for (const SparseRun& run : runs) estimates.push_back(run.job.estimate());
+  answer.document.set("strategies", score_sparse(runs, estimates));
+}
+
 void validate_operators(const Table& table, RowReader& reader, Answer& answer) {
   const std::vector<Timing> timings = read_timings(table, reader);
   std::vector<Seconds> predicted;
@@ -183,8 +189,17 @@ Answer validate(const Fields& request) {
   request.refuse_unread();
   const Table table = read_measurements(request.text("file"));
   Answer answer{"validate", Value::Map{{"file", table.origin}}};
-  (kind_of(table) == TableKind::training ? validate_runs : validate_operators)(table, reader,
-                                                                               answer);
+  if (std::ranges::all_of(table.rows,
+                          [](const Fields& row) { return row.flag("flagged", false); })) {
+    throw InputError(table.origin + ": every row is flagged; unflag those to score");
+  }
+  if (kind_of(table) == TableKind::training) {
+    validate_runs(table, reader, answer);
+  } else if (kind_of(table) == TableKind::strategies) {
+    validate_strategies(table, reader, answer);
+  } else {
+    validate_operators(table, reader, answer);
+  }
   warn_of_unread_columns(table, answer.warnings);
   return answer;
 }

@@ -21,5 +21,15 @@ const Registered kShow({
     .answer = api::machine_show,
 });
 
+const Registered kProbe({
+    .name = "machine probe",
+    .position = 62,
+    .summary = "Measure this host, as a machine file",
+    .example = "flopcast machine probe --out host.yaml",
+    .flags = {{"out", "FILE", "The machine file to write, for --gpu to name"},
+              {"device", "KIND", "cpu or gpu; by default the GPU, if there is one"}},
+    .answer = api::machine_probe,
+});
+
 }  // namespace
 }  // namespace flopcast::cli

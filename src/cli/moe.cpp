@@ -22,6 +22,24 @@ const Registered kRun({
     .answer = api::moe_run,
 });
 
+const Registered kPredict({
+    .name = "moe predict",
+    .position = 71,
+    .summary = "Predict the cost of each way of running experts, on any machine",
+    .example = "flopcast moe predict --gpu h100-sxm-80gb --experts 128 --batch 32",
+    .argument = {"model", "MODEL", "A model with experts; by default Switch-Base"},
+    .argument_is_optional = true,
+    .flags = {{"gpu", "GPU", "A machine's name or file; by default the published table's A100"},
+              {"precision", "TYPE", "fp16 (the default), bf16 or fp32"},
+              {"batch", "N", "Sequences; by default 8"},
+              {"seq-len", "N", "Their length with padding; by default 128"},
+              {"real-len", "N", "Their mean length without; by default 40 in 128"},
+              {"experts", "N", "Of Switch-Base; by default 64"},
+              {"layers", "N", "In each of its encoder and decoder; by default 12"},
+              {"system", "NAME", "One strategy, in place of all"}},
+    .answer = api::moe_predict,
+});
+
 const Registered kBench({
     .name = "moe bench",
     .position = 72,

@@ -33,7 +33,7 @@ double load_overhead(Tile tile, Precision precision, const KernelTuning& tuning)
   const auto loads = [](Tile t) { return 1 / t.rows + 1 / t.columns; };
   const double cost =
       tuning.tile_load_cost * (is_quantised(precision) ? tuning.quantised_load_cost : 1);
-  return 1 + cost * (loads(tile) - loads(kTiles[0]));
+  return cost * (loads(tile) - loads(kTiles[0]));
 }
 
 // The time of the busiest compute unit.
@@ -43,8 +43,12 @@ Seconds tiled_time(const Gemm& gemm, Tile tile, double splits, const Gpu& gpu) {
   const double lost = gemm.whole_waves ? 1 : tuning.partial_wave_cost;
   const double paid_waves = std::lerp(waves, std::ceil(waves), lost);
   const double depth = gemm.k / splits;
-  const double steps =
-      depth * load_overhead(tile, gemm.precision, tuning) + tuning.tile_startup_depth;
+  // Overheads are measured in 16-bit multiply-adds, and fewer of a slower kind take as long.
+  const double pace = gemm.precision == Precision::fp32 && gpu.supports(Precision::fp16)
+                          ? std::min(gpu.peak[Precision::fp32] / gpu.peak[Precision::fp16], 1.0)
+                          : 1;
+  const double steps = depth + pace * (depth * load_overhead(tile, gemm.precision, tuning) +
+                                       tuning.tile_startup_depth);
   const FlopRate rate = gpu.peak[gemm.precision] * main_loop_efficiency(gemm.precision, tuning);
   const Seconds busy =
       Flops(2 * paid_waves * tile.rows * tile.columns * steps) / (rate / gpu.compute_units);
@@ -53,6 +57,7 @@ Seconds tiled_time(const Gemm& gemm, Tile tile, double splits, const Gpu& gpu) {
 }
 
 Seconds arithmetic_time(const Gemm& gemm, const Gpu& gpu) {
+  if (gpu.is_cpu) return gemm.flops() / gpu.peak[gemm.precision];
   // Kernels with block scales do not split.
   const bool can_split = gemm.precision != Precision::fp8_block && gemm.precision != Precision::fp4;
   Seconds best(std::numeric_limits<double>::infinity());
@@ -68,8 +73,11 @@ Seconds arithmetic_time(const Gemm& gemm, const Gpu& gpu) {
 
 Seconds memory_time(const Gemm& gemm, const Gpu& gpu) {
   const Bytes each_output = gemm.accumulates ? Bytes(8) : size_of(unquantised(gemm.precision));
-  const Bytes moved = gemm.batch * ((gemm.m + gemm.n) * gemm.k * size_of(gemm.precision) +
-                                    gemm.m * gemm.n * each_output);
+  const Bytes weights = gemm.n * gemm.k * size_of(gemm.precision);
+  // On a CPU only the weights stream in while it multiplies.
+  const Bytes activations =
+      gpu.is_cpu ? Bytes() : gemm.m * (gemm.k * size_of(gemm.precision) + gemm.n * each_output);
+  const Bytes moved = gemm.batch * (weights + activations);
   return stream_time(moved, 0, gpu) *
          (gemm.repeated ? cache_relief(moved, gpu.kernels.cache_speedup, gpu) : 1);
 }
@@ -78,6 +86,7 @@ Seconds memory_time(const Gemm& gemm, const Gpu& gpu) {
 
 Seconds roofline(Seconds arithmetic, Seconds memory, const Gpu& gpu) {
   const auto [shorter, longer] = std::minmax(arithmetic, memory);
+  if (shorter == Seconds()) return longer;
   const double sharpness = gpu.kernels.roofline_sharpness;
   return longer * std::pow(1 + std::pow(shorter / longer, sharpness), 1 / sharpness);
 }

@@ -137,35 +137,52 @@ std::vector<Row> read_rows(Header& header, const std::string& origin) {
   return rows;
 }
 
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// "1,234,567.8" without its separators; or nothing, if it is not of that form.
+std::optional<std::string> ungrouped(std::string_view cell, std::string_view separator, char mark) {
+  std::string_view whole = cell.substr(0, cell.find(mark));
+  const std::string_view fraction = cell.substr(whole.size());
+  std::string digits(whole.substr(0, whole.find(separator)));
+  if (!is_digits(digits) || digits.size() > 3 || digits.size() == whole.size() ||
+      digits.starts_with('0'))
+    return {};
+  for (whole.remove_prefix(digits.size()); !whole.empty();
+       whole.remove_prefix(separator.size() + 3)) {
+    if (!whole.starts_with(separator) || whole.size() < separator.size() + 3) return {};
+    digits += whole.substr(separator.size(), 3);
+  }
+  if (!is_digits(digits) || (!fraction.empty() && !is_digits(fraction.substr(1)))) return {};
+  return digits.append(fraction);
+}
+
 bool is_number_with(char mark, std::string_view cell) {
-  return std::ranges::count(cell, mark) == 1 &&
+  return cell.size() > 1 && std::ranges::count(cell, mark) == 1 &&
          cell.find_first_not_of(std::string("0123456789eE+-") + mark) == std::string_view::npos;
 }
 
 // 1,234 and 1.234 can each be a thousand and more; 0,123 and 1,23 cannot.
-bool may_be_thousands(char mark, std::string_view cell) {
-  const std::size_t at = cell.find(mark);
-  return at <= 3 && cell.size() == at + 4 && !cell.starts_with('0');
-}
-
-// Commas become points only if some number shows that they are the decimal mark. Otherwise they
-// stay, and whoever reads such a cell as a number refuses it.
-void convert_decimal_commas(std::vector<Row>& rows, const std::string& origin) {
-  const bool decimal_commas = std::ranges::any_of(rows, [](const Row& row) {
-    return std::ranges::any_of(row.cells, [](const std::string& cell) {
-      return is_number_with(',', cell) && !may_be_thousands(',', cell);
+bool shows_decimal_mark(char mark, const std::vector<Row>& rows) {
+  return std::ranges::any_of(rows, [&](const Row& row) {
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) {
+      return is_number_with(mark, cell) && !ungrouped(cell, {&mark, 1}, '\0');
     });
   });
-  if (!decimal_commas) return;
+}
+
+// Rewrites numbers as 1234.5, where the file shows which mark is the decimal one. Otherwise they
+// stay, and whoever reads a cell with a comma as a number refuses it.
+void normalise_numbers(std::vector<Row>& rows) {
+  const bool commas = shows_decimal_mark(',', rows);
+  if (commas == shows_decimal_mark('.', rows)) return;
   for (Row& row : rows) {
     for (std::string& cell : row.cells) {
-      if (is_number_with('.', cell) && may_be_thousands('.', cell)) {
-        refuse(
-            "{}, line {}: {} is ambiguous beside decimal commas; save the file without "
-            "thousands separators",
-            origin, row.line, cell);
+      for (const char* separator : {commas ? "." : ",", " ", "\u00a0", "\u202f", "'"}) {
+        if (auto plain = ungrouped(cell, separator, commas ? ',' : '.')) cell = std::move(*plain);
       }
-      if (is_number_with(',', cell)) std::ranges::replace(cell, ',', '.');
+      if (commas && is_number_with(',', cell)) std::ranges::replace(cell, ',', '.');
     }
   }
 }
@@ -205,7 +222,7 @@ Table parse_csv(std::string_view text, const std::string& origin,
 
   std::vector<Row> rows = read_rows(header, origin);
   if (rows.empty()) refuse("{}: has a header but no rows; add some", origin);
-  convert_decimal_commas(rows, origin);
+  normalise_numbers(rows);
   for (Row& row : rows) {
     Value::Map cells;
     for (std::size_t i = 0; i < row.cells.size(); ++i) {

@@ -1,5 +1,6 @@
 // Tables as spreadsheets save them: commas, semicolons or tabs; any line ending; title rows,
-// empty rows and stray spaces; headings in any case; decimal commas where they are unambiguous.
+// empty rows and stray spaces; headings in any case; decimal commas and thousands separators where
+// they are unambiguous.
 #pragma once
 
 #include <string>

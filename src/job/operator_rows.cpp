@@ -19,21 +19,12 @@ constexpr Range kBytes{0, 1e15};
 
 // A column that only this kind of table has.
 constexpr PerName<TableKind, std::string_view> kTelltale{
-    {"k", "query_len", "tokens", "ranks", "layers"}};
+    {"k", "query_len", "tokens", "ranks", "layers", "system"}};
 
 std::vector<std::string> known_headings() {
   std::vector<std::string> known(kTelltale.values.begin(), kTelltale.values.end());
   known.insert(known.end(), {"gpu", "precision", "hidden"});
   return known;
-}
-
-Precision read_precision(const Fields& row, const Machine& machine) {
-  const Precision precision = row.choice("precision", Precision::bf16);
-  if (!machine.gpu.supports(precision) || !machine.gpu.supports(unquantised(precision))) {
-    row.fail("precision", fmt::format("{} is not supported by {}; see `flopcast machine show {}`",
-                                      name_of(precision), machine.name, machine.name));
-  }
-  return precision;
 }
 
 OperatorTime read_gemm(const Fields& row, const Machine& machine) {
@@ -150,15 +141,28 @@ bool is_described(const Fields& collective) {
 
 }  // namespace
 
+Precision read_precision(const Fields& row, const Machine& machine, Precision fallback) {
+  const Precision precision = row.choice("precision", fallback);
+  if (!machine.gpu.supports(precision) || !machine.gpu.supports(unquantised(precision))) {
+    row.fail("precision", fmt::format("{} is not supported by {}; see `flopcast machine show {}`",
+                                      name_of(precision), machine.name, machine.name));
+  }
+  return precision;
+}
+
 Table read_measurements(const std::string& path) { return read_csv(path, known_headings()); }
 
 Table shipped_measurements(TableKind kind) {
-  const std::string file =
-      fmt::format("{}.csv", kind == TableKind::training ? "training-runs" : name_of(kind));
+  constexpr PerName<TableKind, const char*> kFiles{{"gemm.csv", "attention.csv", "experts.csv",
+                                                    "collectives.csv", "training-runs.csv",
+                                                    "moe-switch.csv"}};
+  const std::string file = kFiles[kind];
   return parse_csv(embedded_text("measurements/" + file), file, known_headings());
 }
 
 TableKind kind_of(const Table& table) {
+  if (table.has_column(kTelltale[TableKind::strategies]) && !table.has_column("hidden"))
+    return TableKind::strategies;
   if (table.has_column(kTelltale[TableKind::training]) && !table.has_column("output_len"))
     return TableKind::training;
   for (const TableKind kind : kOperatorTables) {
@@ -167,7 +171,8 @@ TableKind kind_of(const Table& table) {
   refuse(
       "{}: not a table of training runs (with a column layers), products (k), attention "
       "(query_len), "
-      "expert layers (tokens) or collectives (ranks); see docs/accuracy.md for the columns",
+      "expert layers (tokens), collectives (ranks) or ways to run experts (system); see "
+      "docs/accuracy.md for the columns",
       table.origin);
 }
 

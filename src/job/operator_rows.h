@@ -9,9 +9,9 @@
 
 namespace flopcast {
 
-enum class TableKind { gemm, attention, experts, collectives, training };
+enum class TableKind { gemm, attention, experts, collectives, training, strategies };
 constexpr auto names(TableKind) {
-  return spelt("gemm", "attention", "experts", "collectives", "training");
+  return spelt("gemm", "attention", "experts", "collectives", "training", "strategies");
 }
 
 inline constexpr std::array kOperatorTables{TableKind::gemm, TableKind::attention,
@@ -22,6 +22,10 @@ Table shipped_measurements(TableKind kind);
 
 /// Told by its columns.
 TableKind kind_of(const Table& table);
+
+/// Refuses one that the machine lacks.
+Precision read_precision(const Fields& row, const Machine& machine,
+                         Precision fallback = Precision::bf16);
 
 /// The time of a row's operator on a GPU with any tuning.
 using OperatorTime = std::function<Seconds(const Gpu&)>;

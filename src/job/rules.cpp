@@ -173,6 +173,10 @@ Verdict sharding_problem(const Layout& layout) {
 Verdict setting_problem(const Job& job) {
   const Layout& layout = job.layout;
   const Gpu& gpu = job.machine.gpu;
+  if (gpu.is_cpu)
+    return problem("gpu",
+                   "{} is a CPU, and training is priced on GPUs alone; see `flopcast machine list`",
+                   job.machine.name);
   std::vector<std::string> trainable;
   for (const Precision precision :
        {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16, Precision::fp8,

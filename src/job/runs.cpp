@@ -10,11 +10,12 @@
 
 namespace flopcast {
 
-const Machine& RowReader::machine(const Fields& row) {
+const Machine& RowReader::machine(const Fields& row, const std::optional<std::string>& fallback) {
   row.allow({"gpu"});
   if (stand_in_) return *stand_in_;
-  const std::string name = row.text("gpu");
-  if (!machines_.contains(name)) machines_.emplace(name, load_machine(row));
+  const std::string name = row.text("gpu", fallback);
+  if (!machines_.contains(name))
+    machines_.emplace(name, row.has("gpu") ? load_machine(row) : catalogue_machine(name));
   return machines_.at(name);
 }
 
@@ -57,7 +58,8 @@ std::vector<Run> read_runs(const Table& table, RowReader& reader) {
 bool is_commentary(std::string_view column) {
   constexpr auto kColumns =
       spelt("id", "source", "model", "notes", "flagged", "step_time_s", "time_derived_from",
-            "peak_memory_gib", "memory_kind", "oom", "seconds");
+            "peak_memory_gib", "memory_kind", "oom", "seconds", "seconds_per_100_batches",
+            "device_memory_gib", "conversion_seconds");
   return std::ranges::find(kColumns, column) != kColumns.end();
 }
 

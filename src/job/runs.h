@@ -16,7 +16,7 @@ class RowReader {
   /// A `machine` stands in for every row's `gpu`.
   explicit RowReader(std::optional<Machine> machine = {}) : stand_in_(std::move(machine)) {}
 
-  const Machine& machine(const Fields& row);
+  const Machine& machine(const Fields& row, const std::optional<std::string>& fallback = {});
 
   /// From the shape, machine and layout columns alone.
   Job job(const Fields& row);

@@ -87,6 +87,13 @@ Gpu read_gpu(const Fields& file) {
   gpu.rated_watts = file.number("rated_power_w", kPositive, gpu.watts);
   gpu.power_bound = file.flag("power_bound", false);
 
+  gpu.is_cpu = file.flag("cpu", false);
+  if (gpu.is_cpu) {
+    gpu.attention_rate = file.number("attention_tflops", {1e-6, kPositive.most},
+                                     gpu.peak[Precision::fp32] / kTflopPerSecond) *
+                         kTflopPerSecond;
+  }
+
   const Fields& fitted = fitted_kernels();
   if (!fitted.has(gpu.architecture)) {
     file.fail("architecture", fmt::format("{} is unknown; use {}", in_quotes(gpu.architecture),

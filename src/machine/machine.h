@@ -20,6 +20,9 @@ struct Gpu {
   double rated_watts = 0;    ///< The power at which `peak` holds.
   bool power_bound = false;  ///< Dense products run into the power limit.
   KernelTuning kernels{};
+  /// A host's cores stand in for the GPU. Their peaks are achieved rates, and they have no tiles.
+  bool is_cpu = false;
+  FlopRate attention_rate;  ///< Of a CPU.
 
   [[nodiscard]] bool supports(Precision precision) const { return peak[precision].value > 0; }
 };

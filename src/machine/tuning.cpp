@@ -175,6 +175,37 @@ constexpr Constant<RunTuning> kMemory[] = {
 };
 
 #undef CONSTANT
+#define CONSTANT(name, least, most, meaning) {#name, &SparseTuning::name, {least, most}, meaning}
+
+constexpr Constant<SparseTuning> kSparseTime[] = {
+  CONSTANT(operator_us, 10, 200, "host time of one of the model's operators"),
+  CONSTANT(sequence_us, 20, 2000, "host time for each sequence of a batch: its mask and its index"),
+  CONSTANT(mask_passes, 1, 40, "passes over DeepSpeed's masks of tokens × slots"),
+  CONSTANT(loop_us, 30, 500, "host time to mask, gather and launch one expert in a loop"),
+  CONSTANT(loop_layer_ms, 0.1, 10, "fixed host time of a layer in that loop"),
+  CONSTANT(sparse_loop_us, 30, 500, "host time of one expert in a loop over sparse kernels"),
+  CONSTANT(library_layer_ms, 0.1, 10, "host time of a library's gate and dispatch"),
+  CONSTANT(library_expert_us, 3, 100, "host time of each expert whose weights a library keeps apart"),
+  CONSTANT(host_overlap, 0.1, 1, "share of host and GPU time that overlap where no loop waits"),
+  CONSTANT(popular_experts, 4, 256, "experts that a trained router sends a batch's tokens to"),
+  CONSTANT(conversion_ms, 0.3, 30, "time to convert a layer's inputs to a sparse format"),
+  CONSTANT(fp32_speed, 0.6, 1.2, "rate of products without tensor cores, over that which 16 bits suggest"),
+  CONSTANT(sparse_speed, 0.1, 1, "rate of PIT's products over cuBLAS's"),
+  
+  CONSTANT(capacity_rows, 4, 512, "rows that DeepSpeed's buffer for an expert has"),
+  CONSTANT(crowding, 0.02, 1, "share of the real tokens that go where the padding goes"),
+  CONSTANT(dispatch_passes, 0.5, 10, "passes over the buffers of a dispatch"),
+};
+
+constexpr Constant<SparseTuning> kSparseMemory[] = {
+  CONSTANT(runtime_gib, 0.3, 3, "the CUDA context and the libraries' workspaces"),
+  CONSTANT(leftover_gib, 0.05, 4, "what converting a model to 16 bits leaves in the allocator"),
+  CONSTANT(stacked_leftover_gib, 0.05, 6, "what converting it leaves where the experts are one tensor"),
+  CONSTANT(live_activations, 4, 100, "tensors of the model's width that are held at once"),
+  CONSTANT(dispatch_copies, 0.5, 4, "copies of a dispatch's buffers that are held at once"),
+};
+
+#undef CONSTANT
 // clang-format on
 
 template <class Tuning>
@@ -206,6 +237,15 @@ Constants<KernelTuning> all_constants() {
 template <>
 Constants<RunTuning> all_constants() {
   static const auto all = joined<RunTuning>({kTime, kCluster, kMemory});
+  return all;
+}
+
+Constants<SparseTuning> sparse_time_constants() { return kSparseTime; }
+Constants<SparseTuning> sparse_memory_constants() { return kSparseMemory; }
+
+template <>
+Constants<SparseTuning> all_constants() {
+  static const auto all = joined<SparseTuning>({kSparseTime, kSparseMemory});
   return all;
 }
 

@@ -54,6 +54,14 @@ struct RunTuning {
       reserve_of_working, context_gib, communicator_gib;
 };
 
+/// Of the published systems that run experts on a GPU.
+struct SparseTuning {
+  double operator_us, sequence_us, mask_passes, loop_us, loop_layer_ms, sparse_loop_us,
+      library_layer_ms, library_expert_us, host_overlap, popular_experts, conversion_ms, fp32_speed,
+      sparse_speed, capacity_rows, crowding, dispatch_passes;
+  double runtime_gib, leftover_gib, stacked_leftover_gib, live_activations, dispatch_copies;
+};
+
 template <class Tuning>
 struct Constant {
   std::string_view name;
@@ -74,6 +82,8 @@ Constants<RunTuning> time_constants();
 Constants<RunTuning> memory_constants();
 /// Those for time, and those that only one cluster's own runs can move from 1.
 Constants<RunTuning> cluster_time_constants();
+Constants<SparseTuning> sparse_time_constants();
+Constants<SparseTuning> sparse_memory_constants();
 
 template <class Tuning>
 Constants<Tuning> all_constants();
@@ -81,6 +91,8 @@ template <>
 Constants<KernelTuning> all_constants();
 template <>
 Constants<RunTuning> all_constants();
+template <>
+Constants<SparseTuning> all_constants();
 
 /// What is known before any fit.
 template <class Tuning>

@@ -48,7 +48,7 @@ class Expander {
 
 template <class T>
 std::vector<T> only_if(bool applies, std::vector<T> choices, T idle) {
-  return applies ? choices : std::vector<T>{idle};
+  return applies ? std::move(choices) : std::vector<T>{idle};
 }
 
 // A sequence is not cut into pieces too short to fill the tiles of a product.

@@ -28,6 +28,9 @@ TEST(Accuracy, StaysWithinItsBounds) {
               AllOf(testing::Gt(0.85), testing::Lt(0.96)));
   EXPECT_LT(figures["interval"]["median_half_width"].number(), 0.20);
   EXPECT_LT(figures["choice"]["first_choice_loss"].number(), 0.03);
+  EXPECT_LT(figures["strategies"]["time"]["error_over_rows"].number(), 0.08);
+  EXPECT_LT(figures["strategies"]["memory"]["error_over_rows"].number(), 0.05);
+  EXPECT_EQ(figures["strategies"]["pairs_in_wrong_order"].integer(), 0);
   for (const auto& [table, bound] :
        {std::pair("gemm", 0.10), {"attention", 0.15}, {"collectives", 0.14}, {"experts", 0.20}}) {
     EXPECT_LT(figures["operators"][table]["rows_left_out"]["error_over_rows"].number(), bound)
@@ -37,15 +40,17 @@ TEST(Accuracy, StaysWithinItsBounds) {
 
 std::string todays_predictions() {
   std::string csv = "table,row,seconds,memory_gib\n";
-  for (const char* table : {"training-runs", "gemm", "attention", "collectives", "experts"}) {
+  for (const char* table :
+       {"training-runs", "gemm", "attention", "collectives", "experts", "moe-switch"}) {
     const std::string path = fmt::format("{}/data/measurements/{}.csv", FLOPCAST_SOURCE_DIR, table);
     const Value answer = api::predict(Fields(Value::Map{{"runs", path}})).document;
     const Value::List& rows = answer["runs"].list();
     const bool is_training = !rows.front()["step_time_s"].is_null();
-    for (std::size_t i = 0; i < rows.size(); i += is_training ? 1 : 20) {
+    const bool has_memory = !rows.front()["device_memory_gib"].is_null();
+    for (std::size_t i = 0; i < rows.size(); i += has_memory ? 1 : 20) {
       csv += fmt::format("{},{},{:.5g},{:.5g}\n", table, i + 1,
                          rows[i][is_training ? "step_time_s" : "seconds"].number(),
-                         is_training ? rows[i]["device_memory_gib"].number() : 0);
+                         has_memory ? rows[i]["device_memory_gib"].number() : 0);
     }
   }
   return csv;

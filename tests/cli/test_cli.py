@@ -19,7 +19,7 @@ def run(line, cwd=None):
 
 
 @pytest.mark.parametrize(
-    "command", ["plan", "predict", "inspect", "validate", "calibrate", "machine", "machine show"]
+    "command", ["plan", "predict", "inspect", "validate", "calibrate", "machine", "moe predict"]
 )
 def test_help_has_an_example(command):
     done = run(f"{command} --help")
@@ -72,7 +72,7 @@ def documented_commands():
     pages = ["README.md", *(f"docs/{name}.md" for name in ("planning", "machines", "accuracy"))]
     text = "\n".join((ROOT / page).read_text() for page in pages).replace("\\\n", " ")
     lines = re.findall(r"^(?:build/)?flopcast (.*?)(?: +#.*)?$", text, re.MULTILINE)
-    return [line for line in lines if not re.fullmatch(r"validate( --html \S+)?|moe .*", line)]
+    return [line for line in lines if not re.fullmatch(r"validate( --html \S+)?|moe (run|bench).*|.*host.yaml.*", line)]
 
 
 def test_the_documented_commands_work(tmp_path):

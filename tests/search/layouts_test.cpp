@@ -90,7 +90,8 @@ TEST(Search, OffersOnlyPossibleLayoutsEachOnceAndPricedAsAlone) {
   for (const Layout& slice : slices(job, {})) {
     for_each_candidate(job, {}, slice, [&](const Candidate& candidate) {
       EXPECT_FALSE(layout_problem(job, candidate.layout));
-      if (++offered > 3000 && offered % 50 != 0) return true;
+      ++offered;
+      if (offered > 3000 && offered % 50 != 0) return true;
       EXPECT_TRUE(seen.insert(to_json(layout_keys(job, candidate.layout))).second);
       EXPECT_DOUBLE_EQ(candidate.estimate.step.value, job.estimate(candidate.layout).step.value);
       return true;

@@ -6,7 +6,9 @@
 #include "base/threads.h"
 #include "engine/buffer.h"
 #include "engine/sparse/cpu/products.h"
+#include "engine/sparse/model/attention.h"
 #include "engine/sparse/model/tensors.h"
+#include "engine/sparse/switch_bench.h"
 #include "engine/stopwatch.h"
 
 namespace flopcast::sparse {
@@ -37,6 +39,24 @@ FlopRate dense_rate(Format format, Count rows, Count outputs, Count inputs, Seco
   const double seconds = median_seconds(
       budget, [&] { dense_product(x, rows, weights, y.hold<float>(rows * outputs), cpu); });
   return FlopRate(2 * static_cast<double>(rows * outputs * inputs) / seconds);
+}
+
+FlopRate attention_rate(Seconds budget, const Cpu& cpu) {
+  const SwitchShape shape{.experts = 1, .layers = 2, .hidden = 32, .vocabulary = 2};
+  const Model model = random_switch(shape, Format::fp32, cpu.threads);
+  const Tokens tokens = sentence_batch(8, shape.vocabulary, true);
+  const auto random = random_tensors(Format::fp32, cpu.threads);
+  const auto* x = static_cast<const float*>(random->get("x", {tokens.size(), shape.width}).data);
+  std::vector<Memory> memories(tokens.sequences());
+  for (Count s = 0; s < tokens.sequences(); ++s) {
+    const float* rows = x + tokens.starts[s] * shape.width;
+    memories[s] = {rows, rows, tokens.positions_of(s), kPaddedLength};
+  }
+  Buffer out;
+  const double seconds = median_seconds(budget, [&] {
+    attend(model, nullptr, tokens, x, memories, out.hold<float>(tokens.size() * shape.width), cpu);
+  });
+  return FlopRate(4 * static_cast<double>(tokens.size() * kPaddedLength * shape.width) / seconds);
 }
 
 Bandwidth read_bandwidth(Bytes size, Seconds budget, const Cpu& cpu) {

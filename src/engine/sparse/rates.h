@@ -10,6 +10,9 @@ namespace flopcast::sparse {
 FlopRate dense_rate(Format format, Count rows, Count outputs, Count inputs, Seconds budget,
                     const Cpu& cpu);
 
+/// Of attention without a mask, in 12 heads of 64 over sequences of 128 tokens.
+FlopRate attention_rate(Seconds budget, const Cpu& cpu);
+
 /// Of all threads reading `size` bytes, each its own share, again and again for about `budget`.
 Bandwidth read_bandwidth(Bytes size, Seconds budget, const Cpu& cpu);
 

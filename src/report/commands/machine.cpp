@@ -29,9 +29,10 @@ Outline machine_list(const Answer& answer) {
     }
     table.rows.push_back(std::move(row));
   }
-  return {.sections = {{"",
-                        {table, aside("The network's figure is for a node, the others for a GPU. "
-                                      "`flopcast machine show NAME` prints one, with its source.")}}}};
+  return {
+      .sections = {{"",
+                    {table, aside("The network's figure is for a node, the others for a GPU. "
+                                  "`flopcast machine show NAME` prints one, with its source.")}}}};
 }
 
 // YAML reads an indented line as more of the text above it.
@@ -49,6 +50,33 @@ Outline machine_show(const Answer& answer) {
   return {.sections = {{"", {Code{yaml}}}}};
 }
 
+Outline machine_probe(const Answer& answer) {
+  const Value& machine = answer.document["machine"];
+  const auto bandwidth = [](const Value& gb) { return metric(gb.number() * 1e9, "B/s"); };
+  Figures figures;
+  for (const auto& [precision, rate] : machine["peak_tflops"].map()) {
+    figures.push_back({precision + " products", metric(rate.number() * 1e12, "FLOP/s")});
+  }
+  figures.push_back(
+      {"memory", bandwidth(machine["memory_gb_per_s"]), gib(machine["memory_gib"].number())});
+  for (const auto& [key, name] :
+       {std::pair("last_level", "last-level cache"), {"l2", "L2 cache"}, {"l1", "L1 cache"}}) {
+    const Value& cache = answer.document["caches"][key];
+    if (!cache.is_null())
+      figures.push_back(
+          {name, bandwidth(cache["gb_per_s"]), whole(cache["mib"].number() * 1024) + " KiB"});
+  }
+  const Value& out = answer.document["out"];
+  const std::string next = out.is_null() ? "Nothing is saved without --out FILE."
+                                         : fmt::format("Wrote {}, for --gpu to name.", out.text());
+  return {machine["description"].text(),
+          "",
+          {{"",
+            {figures, aside("Power, links and network are not measured: edit them in the file."),
+             Paragraph{next}}}}};
+}
+
+const Registered kProbe("machine_probe", machine_probe);
 const Registered kList("machine_list", machine_list);
 const Registered kShow("machine_show", machine_show);
 

@@ -77,9 +77,10 @@ Section verdicts_section(const Answer& answer) {
                        "its median half-width is " + error_of(interval, "median_half_width")});
   }
   if (const Value& choice = scores["choice"]; choice["jobs"].number() > 0) {
-    figures.push_back({"first choice, behind the best", error_of(choice, "first_choice_loss"),
-                       fmt::format("on {}; a random pick {}", counted(choice["jobs"].number(), "job"),
-                                   error_of(choice, "random_choice_loss"))});
+    figures.push_back(
+        {"first choice, behind the best", error_of(choice, "first_choice_loss"),
+         fmt::format("on {}; a random pick {}", counted(choice["jobs"].number(), "job"),
+                     error_of(choice, "random_choice_loss"))});
   }
   return {is_users(answer) ? "Memory, intervals and choices"
                            : "Memory, intervals and choices, with each run's source left out",
@@ -141,6 +142,23 @@ Table by_source(const Value& scores) {
   return by_group("source", columns);
 }
 
+Section strategies_section(const Answer& answer) {
+  const Value& scores = answer.document["strategies"];
+  if (scores.is_null()) return {};
+  Table table = by_group("system", {{"time", &scores["time"]}, {"memory", &scores["memory"]}});
+  Row all{
+      {"all", whole(scores["time"]["rows"].number()), error_of(scores["time"], "error_over_rows")},
+      true};
+  if (!scores["memory"].is_null())
+    all.cells.emplace_back(error_of(scores["memory"], "error_over_rows"));
+  table.rows.push_back(std::move(all));
+  return {is_users(answer) ? "Ways to run experts" : "Ways to run experts, with each row left out",
+          {table,
+           aside(fmt::format(
+               "Of {} of systems that are over 10% apart in one setting, in the wrong order: {}.",
+               counted(scores["pairs"].number(), "pair"), typed(scores["pairs_in_wrong_order"])))}};
+}
+
 void add_group_sections(const Answer& answer, Outline& outline) {
   const Value& scores = answer.document;
   const auto add = [&](const std::string& heading, const Table& table) {
@@ -157,7 +175,8 @@ void add_group_sections(const Answer& answer, Outline& outline) {
   for (const Named& kind : kOperators) {
     const Table table = by_source(scores["operators"][kind.key]);
     if (table.rows.size() > 1)
-      outline.add({fmt::format("Error of {}, by source", kind.name), {table}, true, !is_users(answer)});
+      outline.add(
+          {fmt::format("Error of {}, by source", kind.name), {table}, true, !is_users(answer)});
   }
 }
 
@@ -169,7 +188,8 @@ Scatter run_chart(const Value& runs, const std::string& unit, std::string (*form
     const double predicted = run["predicted_" + unit].number();
     series[run["experts"].truth() ? 1 : 0].points.push_back(
         {measured, predicted,
-         fmt::format("{}: {}, {}", run["id"].text(), format(measured), change(predicted, measured))});
+         fmt::format("{}: {}, {}", run["id"].text(), format(measured),
+                     change(predicted, measured))});
   }
   return against_measured(std::move(series), format);
 }
@@ -186,9 +206,10 @@ void add_charts(const Answer& answer, Outline& outline) {
     Series series{"", Colour::blue, timings.list().size() > 100 ? 1.5 : 3};
     for (const Value& timing : timings.list())
       series.points.push_back({timing.list()[1].number(), timing.list()[2].number()});
-    outline.add({fmt::format("Time of {}{}", kind.name, is_users(answer) ? "" : ", with rows left out"),
-                 {against_measured({series}, duration)},
-                 true});
+    outline.add(
+        {fmt::format("Time of {}{}", kind.name, is_users(answer) ? "" : ", with rows left out"),
+         {against_measured({series}, duration)},
+         true});
   }
 }
 
@@ -207,8 +228,9 @@ Table runs_table(const Value& runs) {
       const Value& measured = run[fmt::format("measured_{}", unit)];
       const Value& predicted = run[fmt::format("predicted_{}", unit)];
       const auto error = [&](double value) { return change(value, measured.number()); };
-      row.cells.insert(row.cells.end(), {if_present(measured, format), if_present(predicted, format),
-                                         if_present(predicted, error)});
+      row.cells.insert(row.cells.end(),
+                       {if_present(measured, format), if_present(predicted, format),
+                        if_present(predicted, error)});
     }
     row.cells.emplace_back(run["fits"].truth() ? "yes" : "no");
     table.rows.push_back(std::move(row));
@@ -226,6 +248,7 @@ Outline validate(const Answer& answer) {
   outline.add(step_time_section(answer));
   outline.add(verdicts_section(answer));
   outline.add(operators_section(answer));
+  outline.add(strategies_section(answer));
   add_charts(answer, outline);
   add_group_sections(answer, outline);
   if (const Value& runs = answer.document["runs"]; is_users(answer) && !runs.is_null())

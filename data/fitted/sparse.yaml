@@ -1,0 +1,22 @@
+# Written by `make refit`.
+operator_us: 64.98
+sequence_us: 287.6
+mask_passes: 40
+loop_us: 159.2
+loop_layer_ms: 1.028
+sparse_loop_us: 142.3
+library_layer_ms: 1.239
+library_expert_us: 6.972
+host_overlap: 0.4103
+popular_experts: 5.001
+conversion_ms: 3.378
+fp32_speed: 1.016
+sparse_speed: 0.4487
+capacity_rows: 86.6
+crowding: 0.173
+dispatch_passes: 9.13
+runtime_gib: 1.451
+leftover_gib: 0.3578
+stacked_leftover_gib: 2.971
+live_activations: 79.54
+dispatch_copies: 1.719

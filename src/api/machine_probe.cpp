@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/commands.h"
+#include "engine/host.h"
+#include "engine/memory.h"
+#include "engine/sparse/cuda/plugin.h"
+#include "engine/sparse/rates.h"
+#include "io/files.h"
+#include "io/yaml.h"
+#include "machine/catalogue.h"
+
+namespace flopcast::api {
+namespace {
+
+using sparse::Format;
+
+constexpr Seconds kBudget{0.6};  // For each measurement.
+constexpr std::array kFormats{Format::fp32, Format::fp16, Format::bf16};
+
+enum class Device { cpu, gpu };
+constexpr auto names(Device) { return spelt("cpu", "gpu"); }
+
+// Neither can be measured from inside one process.
+Value unmeasured_keys() {
+  return Value::Map{{"power_w", 300},
+                    {"gpus_per_node", 1},
+                    {"link_gb_per_s", 32},
+                    {"internode_gbit_per_node", 10}};
+}
+
+// At the ridge, where arithmetic and memory each take t, a product takes t × 2^(1/sharpness).
+double roofline_sharpness(FlopRate peak, Bandwidth bandwidth, Bytes weights,
+                          const sparse::Cpu& cpu) {
+  constexpr Count kInputs = 2048;
+  const Count rows = std::max<Count>(std::llround(2 * peak.value / bandwidth.value), 1);
+  const auto outputs = static_cast<Count>(weights.value / 4 / kInputs);
+  const double slowdown =
+      peak / sparse::dense_rate(Format::fp32, rows, outputs, kInputs, kBudget, cpu);
+  return 1 / std::log2(std::clamp(slowdown, std::exp2(1.0 / 7.9), 2.0));
+}
+
+Value probe_cpu(int threads, Value& caches) {
+  const Host host = this_host();
+  const sparse::Cpu cpu{.threads = threads, .round_to_bf16 = true};
+  const int team = team_size(threads);
+  const Bytes uncached =
+      std::min(std::clamp(8 * host.last_level, 256 * kMiB, kGiB), available_memory() / 4);
+  const Bandwidth bandwidth = sparse::read_bandwidth(uncached, kBudget, cpu);
+
+  Bandwidth cached = bandwidth;
+  for (const auto& [name, size, copies] : {std::tuple("l1", host.level1, team),
+                                           {"l2", host.level2, team},
+                                           {"last_level", host.last_level, 1}}) {
+    if (size.value == 0) continue;
+    cached = sparse::read_bandwidth(copies * size / 2, kBudget / 2, cpu);
+    caches.set(name, Value::Map{{"mib", size / kMiB}, {"gb_per_s", cached / kGBPerSecond}});
+  }
+  Value peaks;
+  for (const Format format : kFormats) {
+    peaks.set(name_of(format),
+              rounded_constant(sparse::dense_rate(format, 512, 1024, 1024, 2 * kBudget, cpu) /
+                               kTflopPerSecond));
+  }
+  const double sharpness =
+      roofline_sharpness(peaks["fp32"].number() * kTflopPerSecond, bandwidth, uncached, cpu);
+  return Value::Map{
+      {"description", fmt::format("{}, {} threads, {}", host.processor, team, cpu.kernels->name)},
+      {"cpu", true},
+      {"peak_tflops", peaks},
+      {"attention_tflops",
+       rounded_constant(sparse::attention_rate(kBudget, cpu) / kTflopPerSecond)},
+      {"compute_units", team},
+      {"memory_gib", rounded_constant(host.memory / kGiB)},
+      {"memory_gb_per_s", rounded_constant(bandwidth / kGBPerSecond)},
+      {"cache_mib", host.last_level / kMiB},
+      // The rates above are achieved ones.
+      {"kernel_constants",
+       Value::Map{{"memory_efficiency", 1},
+                  {"memory_ramp_mib", 0.01},
+                  {"cache_speedup", rounded_constant(std::clamp(cached / bandwidth, 1.0, 8.0))},
+                  {"roofline_sharpness", rounded_constant(sharpness)}}}};
+}
+
+Value probe_gpu() {
+  const sparse::GpuReport gpu = sparse::cuda().probe({});
+  Value peaks;
+  for (std::size_t i = 0; i < kFormats.size(); ++i) {
+    peaks.set(name_of(kFormats[i]),
+              rounded_constant(FlopRate(gpu.flops_per_second[i]) / kTflopPerSecond));
+  }
+  return Value::Map{
+      {"description", gpu.name},
+      {"peak_tflops", peaks},
+      {"compute_units", gpu.multiprocessors},
+      {"memory_gib", rounded_constant(Bytes(gpu.memory_bytes) / kGiB)},
+      {"memory_gb_per_s", rounded_constant(Bandwidth(gpu.bytes_per_second) / kGBPerSecond)},
+      {"cache_mib", Bytes(gpu.l2_bytes) / kMiB},
+      {"kernel_constants",
+       Value::Map{{"memory_efficiency", 1}, {"matmul_efficiency", 1}, {"throttle", 0.01}}}};
+}
+
+}  // namespace
+
+Answer machine_probe(const Fields& request) {
+  const std::string out = request.text("out", "");
+  const Device device = request.has("device")
+                            ? request.choice<Device>("device")
+                            : (sparse::find_cuda() != nullptr ? Device::gpu : Device::cpu);
+  const int threads = threads_of(request);
+  request.refuse_unread();
+  if (!out.empty()) check_writable(out);
+
+  Value caches;
+  Value file = Value::Map{{"format", kMachineFormat}, {"name", "this-host"}};
+  file.merge(device == Device::gpu ? probe_gpu() : probe_cpu(threads, caches));
+  file.set("source", "flopcast machine probe; power, links and network are not measured");
+  file.merge(unmeasured_keys());
+  if (!out.empty()) write_text(out, to_yaml(file));
+  return {"machine_probe",
+          Value::Map{
+              {"machine", file}, {"caches", caches}, {"out", out.empty() ? Value() : Value(out)}}};
+}
+
+}  // namespace flopcast::api
