@@ -13,6 +13,8 @@ namespace {
 
 constexpr double kBlockRows = 128;
 constexpr double kLeastCapacity = 4;
+// The tensors of the model's width that the engine holds for its two stacks.
+constexpr double kEngineActivations = 16;
 
 // PyTorch's allocator takes tensors of 1 to 10 MiB out of segments of 20 MiB.
 Bytes allocated_alone(Bytes tensor) {
@@ -51,7 +53,9 @@ class PassPricer {
     if (!loops())
       host = host - tuning_.host_overlap * std::min(host, estimate_.time.total() - host);
     const Bytes stream = tokens_ * width * activation_;
-    estimate_.memory = estimate_.weights + waste_ + tuning_.live_activations * stream + buffers_;
+    estimate_.memory = estimate_.weights + waste_ +
+                       (device_.is_cpu ? kEngineActivations : tuning_.live_activations) * stream +
+                       buffers_;
     if (!device_.is_cpu) {
       // A 16-bit model is converted on the device, and the allocator keeps part of what that frees.
       const double leftover =

@@ -25,7 +25,8 @@ std::string slice(const Timeline::Pass& pass, const std::string& arguments) {
   const double start = std::round(pass.start_s * 1e6);
   return fmt::format(
       R"({{"ph":"X","pid":1,"tid":{},"name":"{}","ts":{:.0f},"dur":{:.0f},"args":{{{}}}}})",
-      kFirstThread + pass.stage, pass.phase, start, std::round(pass.end_s * 1e6) - start, arguments);
+      kFirstThread + pass.stage, pass.phase, start, std::round(pass.end_s * 1e6) - start,
+      arguments);
 }
 
 }  // namespace

@@ -63,7 +63,9 @@ def test_bad_input_exits_with_2_and_says_why(line, message):
 def test_a_plan_is_a_layout_file(tmp_path):
     planned = run(f"plan {JOB} --json").stdout
     (tmp_path / "plan.json").write_text(planned)
-    again = json.loads(run("predict llama-3-8b --gpu h100 --layout plan.json --json", tmp_path).stdout)
+    again = json.loads(
+        run("predict llama-3-8b --gpu h100 --layout plan.json --json", tmp_path).stdout
+    )
     assert again["step_time_s"] == pytest.approx(json.loads(planned)["plans"][0]["step_time_s"])
 
 
@@ -72,7 +74,11 @@ def documented_commands():
     pages = ["README.md", *(f"docs/{name}.md" for name in ("planning", "machines", "accuracy"))]
     text = "\n".join((ROOT / page).read_text() for page in pages).replace("\\\n", " ")
     lines = re.findall(r"^(?:build/)?flopcast (.*?)(?: +#.*)?$", text, re.MULTILINE)
-    return [line for line in lines if not re.fullmatch(r"validate( --html \S+)?|moe (run|bench).*|.*host.yaml.*", line)]
+    return [
+        line
+        for line in lines
+        if not re.fullmatch(r"validate( --html \S+)?|moe (run|bench).*|.*host.yaml.*", line)
+    ]
 
 
 def test_the_documented_commands_work(tmp_path):

@@ -53,7 +53,8 @@ Figures totals(const Value& model) {
     figures.push_back({"active", amount(number("active_parameters")), "parameters for each token"});
   figures.push_back({"forward pass", flops(number("forward_flops")),
                      flops(number("forward_flops") / tokens) + " a token"});
-  figures.push_back({"activations", bytes(number("activation_bytes")), "kept for the backward pass"});
+  figures.push_back(
+      {"activations", bytes(number("activation_bytes")), "kept for the backward pass"});
   if (number("kv_cache_bytes") > 0)
     figures.push_back({"KV cache", bytes(number("kv_cache_bytes")), "in 16 bits"});
   return figures;

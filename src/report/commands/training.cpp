@@ -127,18 +127,17 @@ Figures speed_figures(const Value& prediction) {
   const double low = number("step_time_low_s");
   const double high = number("step_time_high_s");
   const double gpus = prediction["layout"]["gpus"].number();
-  Figures figures{
-      {"step time", duration(step),
-       fmt::format("90% interval: {} to {}", duration(low), duration(high))},
-      {"throughput", amount(number("tokens_per_s")) + " tokens/s",
-       gpus > 1 ? amount(number("tokens_per_s") / gpus) + " on each GPU" : ""},
-      {"MFU", percent(number("mfu")), "of the GPU's peak FLOP/s"}};
+  Figures figures{{"step time", duration(step),
+                   fmt::format("90% interval: {} to {}", duration(low), duration(high))},
+                  {"throughput", amount(number("tokens_per_s")) + " tokens/s",
+                   gpus > 1 ? amount(number("tokens_per_s") / gpus) + " on each GPU" : ""},
+                  {"MFU", percent(number("mfu")), "of the GPU's peak FLOP/s"}};
   if (has("days")) {
     figures.push_back({"training time", long_duration(number("days")),
                        fmt::format("{} tokens in {}", amount(number("total_tokens")),
                                    counted(number("steps"), "step"))});
-    figures.push_back({"energy", amount(number("kwh")) + " kWh",
-                       amount(number("gpu_hours")) + " GPU-hours"});
+    figures.push_back(
+        {"energy", amount(number("kwh")) + " kWh", amount(number("gpu_hours")) + " GPU-hours"});
   }
   if (has("dollars_per_billion_tokens")) {
     const std::string rate = dollars(number("dollars_per_billion_tokens"));
@@ -158,18 +157,18 @@ Section time_section(const Value& prediction) {
 Section memory_section(const Answer& answer, const Value& prediction) {
   const auto size = [&](const char* key) { return gib(prediction[key].number()); };
   const bool has_stages = prediction["layout"]["pp"].number() > 1;
-  Section section{
-      has_stages ? fmt::format("Peak memory, on stage {}", typed(prediction["fullest_stage"]))
-                 : "Peak memory of a GPU",
-      breakdown(parts_of(prediction["memory_breakdown_gib"], kMemoryParts), gib), true};
-  section.blocks.emplace_back(Table{
-      {{"", Align::left}, {}, {"", Align::left}},
-      {{{"allocated", size("peak_memory_gib"), "in tensors"}},
-       {{"reserved", size("reserved_memory_gib"), "with the allocator's cache"}},
-       {{"on the device", size("device_memory_gib"), "with the context too"}},
-       {{"headroom", size("headroom_gib"),
-         fmt::format("of {}, with the cache freed",
-                     gib(answer.document["gpu_memory_gib"].number()))}}}});
+  Section section{has_stages
+                      ? fmt::format("Peak memory, on stage {}", typed(prediction["fullest_stage"]))
+                      : "Peak memory of a GPU",
+                  breakdown(parts_of(prediction["memory_breakdown_gib"], kMemoryParts), gib), true};
+  section.blocks.emplace_back(
+      Table{{{"", Align::left}, {}, {"", Align::left}},
+            {{{"allocated", size("peak_memory_gib"), "in tensors"}},
+             {{"reserved", size("reserved_memory_gib"), "with the allocator's cache"}},
+             {{"on the device", size("device_memory_gib"), "with the context too"}},
+             {{"headroom", size("headroom_gib"),
+               fmt::format("of {}, with the cache freed",
+                           gib(answer.document["gpu_memory_gib"].number()))}}}});
   return section;
 }
 

@@ -31,8 +31,9 @@ std::string escaped(std::string_view text) {
 }
 
 void Canvas::line(Spot from, Spot to, std::string_view style) {
-  elements_ += fmt::format(R"(<line class="{}" x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)",
-                           style, 100 * from.x, 100 * from.y, 100 * to.x, 100 * to.y);
+  elements_ +=
+      fmt::format(R"(<line class="{}" x1="{:.2f}%" y1="{:.2f}%" x2="{:.2f}%" y2="{:.2f}%"/>)",
+                  style, 100 * from.x, 100 * from.y, 100 * to.x, 100 * to.y);
 }
 
 void Canvas::text(Spot at, std::string_view text, std::string_view style) {
@@ -46,10 +47,10 @@ void Canvas::dot(Spot at, double radius, std::string_view style, std::string_vie
 }
 
 void Canvas::box(const Box& box, std::string_view style, std::string_view tip) {
-  elements_ += fmt::format(
-      R"(<rect class="{}" x="{:.2f}%" y="{:.2f}%" width="{:.2f}%" height="{:.2f}%"{})", style,
-      100 * box.from.x, 100 * box.from.y, 100 * (box.to.x - box.from.x),
-      100 * (box.to.y - box.from.y), closed("rect", tip));
+  elements_ +=
+      fmt::format(R"(<rect class="{}" x="{:.2f}%" y="{:.2f}%" width="{:.2f}%" height="{:.2f}%"{})",
+                  style, 100 * box.from.x, 100 * box.from.y, 100 * (box.to.x - box.from.x),
+                  100 * (box.to.y - box.from.y), closed("rect", tip));
 }
 
 void Canvas::dots(const std::vector<Spot>& spots, double radius, std::string_view style) {

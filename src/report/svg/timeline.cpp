@@ -68,7 +68,8 @@ class Painter {
       canvas_.text({x, 1}, without_trailing_zeros(duration(ticks[i])),
                    i % 2 == 1 && ticks.size() > 4 ? "below roomy" : "below");
     }
-    const auto every = static_cast<Count>(std::bit_ceil(1 + static_cast<unsigned>(24 / row_height_)));
+    const auto every =
+        static_cast<Count>(std::bit_ceil(1 + static_cast<unsigned>(24 / row_height_)));
     for (Count stage = 0; stage < timeline_.stages; stage += every)
       canvas_.text({0, (stage + 0.5) / timeline_.stages}, fmt::format("stage {}", stage), "before");
   }
