@@ -93,6 +93,8 @@ Answer plan(const Fields& given) {
   for (const std::string& key : searched_keys()) {
     if (request.has(key)) space.pinned.insert(key);
   }
+  // Not a choice, but its default follows the ZeRO stage.
+  if (request.has("grad_overlap")) space.pinned.insert("grad_overlap");
   Answer answer{"plan"};
   Job job = requested_job(request, answer.warnings);
   Horizon horizon = read_horizon(request);
@@ -104,6 +106,7 @@ Answer plan(const Fields& given) {
     request.fail("steps", "is ambiguous with a range of batches; use --tokens");
 
   const Ranking ranking = rank_in_some_framework(job, request, space, top);
+  const Layout& shown = ranking.best.empty() ? job.layout : ranking.best.front().layout;
   answer.document = Value::Map{{"model", job.workload.name},
                                {"gpu", job.machine.name},
                                {"gpus", job.layout.gpus},
@@ -115,8 +118,8 @@ Answer plan(const Fields& given) {
                                {"why", why_the_winner_wins(ranking, kTie)},
                                {"advice", ranking.best.empty() ? what_would_fit(job, space, ranking)
                                                                : what_is_safer(job, ranking)},
-                               {"assumed", assumed_keys(job, request, searched_keys())}};
-  const Layout& shown = ranking.best.empty() ? job.layout : ranking.best.front().layout;
+                               {"assumed", assumed_keys(job, shown, request, searched_keys())}};
+
   answer.pictures = Value::Map{{"job", layout_keys(job, job.layout)},
                                {"has_experts", !job.workload.all<Experts>().empty()},
                                {"least_batch", space.least_batch},

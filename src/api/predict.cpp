@@ -53,6 +53,8 @@ Answer predict(const Fields& given) {
   static_cast<void>(threads_of(given));  // One is enough.
   if (given.has("runs")) return predict_runs(given);
 
+  if (!given.has("model"))
+    refuse("name a model, or a table with --runs; see `flopcast predict --help`");
   const Fields request = with_layout_file(given);
   Answer answer{"predict"};
   const Job job = requested_job(request, answer.warnings);
@@ -65,7 +67,7 @@ Answer predict(const Fields& given) {
                                {"gpu_memory_gib", job.machine.gpu.memory / kGiB}};
   answer.document.merge(describe(job, job.layout, job.estimate(job.layout), horizon));
   answer.document.set("launch", describe_launch(job, job.layout));
-  answer.document.set("assumed", assumed_keys(job, request, {"dp"}));
+  answer.document.set("assumed", assumed_keys(job, job.layout, request, {"dp"}));
   answer.pictures.set("has_experts", !job.workload.all<Experts>().empty());
   answer.pictures.set("timeline", timeline(job, job.layout));
   return answer;

@@ -121,8 +121,9 @@ Value describe_launch(const Job& job, const Layout& layout) {
   return Value::Map{{"command", launch.command}, {"files", files}, {"notes", launch.notes}};
 }
 
-Value assumed_keys(const Job& job, const Fields& request, const std::vector<std::string>& chosen) {
-  const Value keys = layout_keys(job, job.layout);
+Value assumed_keys(const Job& job, const Layout& layout, const Fields& request,
+                   const std::vector<std::string>& chosen) {
+  const Value keys = layout_keys(job, layout);
   Value::Map assumed = keys.map();
   std::erase_if(assumed, [&](const auto& entry) {
     return request.has(entry.first) || std::ranges::count(chosen, entry.first) > 0;

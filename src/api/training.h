@@ -29,8 +29,8 @@ Value describe(const Job& job, const Layout& layout, const Estimate& estimate,
 /// Its `launch` entry.
 Value describe_launch(const Job& job, const Layout& layout);
 
-/// The keys of the job's layout that took a default, but for those in `chosen`.
-Value assumed_keys(const Job& job, const Fields& request,
+/// The keys of the layout that took a default, but for those in `chosen`.
+Value assumed_keys(const Job& job, const Layout& layout, const Fields& request,
                    const std::vector<std::string>& chosen = {});
 
 /// One step, pass by pass.

@@ -125,7 +125,9 @@ Framework load_framework(const Fields& settings) {
   framework.software = read_implementation(file);
   framework.software.name = std::filesystem::path(framework.key).stem();
   framework.launches = read_launches(file.child("launches"));
-  framework.defaults = file.child("defaults").all();
+  const Fields defaults = file.child("defaults");
+  framework.defaults = defaults.all();
+  if (defaults.has("grad_overlap")) framework.grad_overlap = defaults.flag("grad_overlap");
   framework.narrow_gradients = read_list<Precision>(file, "narrow_gradients");
   framework.dropout = file.flag("dropout", false);
   file.refuse_unread();

@@ -1,6 +1,7 @@
 // A training framework in the release of one year: how it works, and what it can launch.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,6 +68,12 @@ struct Framework {
   Value defaults;                           ///< Of a layout's keys.
   std::vector<Precision> narrow_gradients;  ///< The 16-bit types that it sums gradients in.
   bool dropout = false;                     ///< Its GPT block has dropout.
+
+  std::optional<bool> grad_overlap;  ///< Its default. Without one, only ZeRO-3 overlaps.
+
+  [[nodiscard]] bool overlaps_gradients(Count zero_stage) const {
+    return grad_overlap.value_or(zero_stage == 3);
+  }
 };
 
 std::vector<std::string> catalogue_frameworks();

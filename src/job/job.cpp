@@ -72,7 +72,7 @@ void read_keys(const Fields& fields, Layout& layout) {
 
 // About four million tokens, and a multiple of every possible number of replicas.
 Count usual_global_batch(const Layout& layout) {
-  const Count least = layout.gpus * layout.micro_batch;
+  const Count least = std::min(layout.gpus * layout.micro_batch, static_cast<Count>(kBatch.most));
   const auto multiple = static_cast<std::uint64_t>(kUsualBatchTokens / (least * layout.seq_len));
   return least * static_cast<Count>(std::max<std::uint64_t>(std::bit_floor(multiple), 1));
 }
@@ -91,10 +91,8 @@ void derive_defaults(Layout& layout, const Fields& settings, const Framework& fr
   const bool is_wide = layout.number_size() > Bytes(2);
   if (!settings.has("flash_attention") && is_wide) layout.flash_attention = false;
   if (!settings.has("tp_overlap") && is_wide) layout.tp_overlap = false;
-  // Every framework overlaps ZeRO-3's traffic unless it is told not to.
-  if (!settings.has("grad_overlap") && framework.defaults["grad_overlap"].is_null()) {
-    layout.grad_overlap = layout.zero_stage == 3;
-  }
+  if (!settings.has("grad_overlap"))
+    layout.grad_overlap = framework.overlaps_gradients(layout.zero_stage);
 }
 
 Layout read_layout(const Fields& settings, const Workload& workload, const Gpu& gpu,

@@ -163,6 +163,10 @@ std::vector<Layout> step_choices(const Job& job, const Space& space, const Layou
                 const bool is_usual = std::ranges::count(stages, l.zero_stage) > 0;
                 return only_if(l.replicas() > 1 || !is_usual, stages, l.zero_stage);
               })
+      .choose("grad_overlap", &Layout::grad_overlap,
+              [&](const Layout& l) {
+                return std::vector{job.framework.overlaps_gradients(l.zero_stage)};
+              })
       .choose(
           "shard_group", &Layout::shard_group,
           [&](const Layout& l) { return useful_shard_groups(job, l); },

@@ -88,6 +88,15 @@ TEST(Plan, EveryPlanCanBePricedAgain) {
   }
 }
 
+TEST(Plan, TakesTheSameDefaultsAsPredict) {
+  const Keys pins{{"framework", "deepspeed"}, {"tp", 1}, {"pp", 1}, {"cp", 1}, {"micro_batch", 1},
+                  {"recompute", "full"}};
+  const Value best = plan("llama-3-70b", 64, pins)["plans"].list().at(0);
+  Keys chosen = pins;
+  chosen.emplace_back("zero_stage", 3);
+  EXPECT_EQ(to_json(best["layout"]), to_json(predict("llama-3-70b", 64, chosen)["layout"]));
+}
+
 TEST(Plan, KeepsPinsAndRefusesImpossibleOnes) {
   const Value answer = plan("llama-3-8b", 32, {{"tp", 4}, {"recompute", "full"}});
   for (const Value& chosen : answer["plans"].list()) {

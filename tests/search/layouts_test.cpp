@@ -24,6 +24,7 @@ std::optional<Seconds> fastest_by_brute_force(const Job& job) {
   const auto keep_possible = [&] {
     for (Layout& layout : layouts) {
       layout.dp = std::max<Count>(layout.gpus / layout.tp / layout.pp / layout.cp, 1);
+      layout.grad_overlap = job.framework.overlaps_gradients(layout.zero_stage);
       layout.shard_group = layout.zero_stage > 0 ? layout.replicas() : 1;
     }
     std::erase_if(layouts,
