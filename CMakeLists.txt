@@ -42,8 +42,11 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(flopcast_cli ${cli_sources})
 target_link_libraries(flopcast_cli PRIVATE flopcast_layers CLI11::CLI11)
 set_target_properties(flopcast_cli PROPERTIES OUTPUT_NAME flopcast)
-# Parsing flags takes no time, and optimising the parser takes much.
+# These take no time to run, and much to optimise.
 set_source_files_properties(src/cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+foreach(target flopcast_api flopcast_report flopcast_cli)
+  target_compile_options(${target} PRIVATE -O1)
+endforeach()
 
 include(cmake/install.cmake)
 

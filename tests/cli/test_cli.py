@@ -73,7 +73,8 @@ def documented_commands():
     """Those of the planner's pages, but for the whole validation, which has a test of its own."""
     pages = ["README.md", *(f"docs/{name}.md" for name in ("planning", "machines", "accuracy"))]
     text = "\n".join((ROOT / page).read_text() for page in pages).replace("\\\n", " ")
-    lines = re.findall(r"^(?:build/)?flopcast (.*?)(?: +#.*)?$", text, re.MULTILINE)
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    lines = re.findall(r"^(?:build/)?flopcast (.*?)(?: +#.*)?$", shell, re.MULTILINE)
     return [
         line
         for line in lines
