@@ -20,6 +20,12 @@ inline int threads_of(const Fields& request) {
   return static_cast<int>(request.integer("threads", {1, 1 << 16}, 0));
 }
 
+/// Call once a command has read its own keys. Every command takes `threads`, if only to check it.
+inline void finish_reading(const Fields& request) {
+  static_cast<void>(threads_of(request));
+  request.refuse_unread();
+}
+
 /// Each value under its enumerator's name, in the given unit.
 template <NamedEnum Enum, class Unit>
 Value to_value(const PerName<Enum, Unit>& parts, Unit unit) {

@@ -79,9 +79,11 @@ void adopt_cluster(const std::vector<Sample>& samples, Value& file,
 
 void calibrate_runs(const Table& table, RowReader& reader, const Machine& machine, Value& file,
                     Answer& answer) {
-  const std::vector<Sample> samples = prepare(measured_runs(table, reader));
-  if (samples.size() > kMostRuns)
+  std::vector<Run> measured = measured_runs(table, reader);
+  if (measured.size() > kMostRuns) {
     refuse("{}: more than {} runs; keep the most recent", table.origin, kMostRuns);
+  }
+  const std::vector<Sample> samples = prepare(std::move(measured));
   const Calibration fitted = flopcast::calibrate(pointers_to(samples), machine.run);
   adopt_cluster(samples, file, answer.warnings);
   file.set("run_constants", flopcast::to_value(fitted.tuning));
@@ -125,8 +127,7 @@ Answer calibrate(const Fields& request) {
   const Table table = read_measurements(request.text("file"));
   const std::string out = request.text("out", "");
   RowReader reader = row_reader(request);
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
   std::error_code ignored;
   if (std::filesystem::equivalent(out, table.origin, ignored))
     request.fail("out", "is the table itself; name another file");

@@ -58,8 +58,7 @@ Job unsharded_job(const Fields& request, std::vector<std::string>& warnings) {
 Answer inspect(const Fields& request) {
   Answer answer{"inspect"};
   const Job job = unsharded_job(request, answer.warnings);
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
 
   const Workload& workload = job.workload;
   const Layout& layout = job.layout;

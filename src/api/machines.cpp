@@ -41,8 +41,7 @@ Value describe(const Machine& machine) {
 }  // namespace
 
 Answer machine_list(const Fields& request) {
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
   Value::List machines;
   for (const std::string& name : catalogue_machines())
     machines.push_back(describe(catalogue_machine(name)));
@@ -51,8 +50,7 @@ Answer machine_list(const Fields& request) {
 
 Answer machine_show(const Fields& request) {
   const Fields file = machine_file(request, "gpu");
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
   const Machine machine = read_machine(file);
   Value keys = describe(machine);
   if (machine.gpu.is_cpu)

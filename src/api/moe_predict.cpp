@@ -65,8 +65,7 @@ Answer moe_predict(const Fields& request) {
     request.fail("precision", "is not one that these systems run; use fp32, fp16 or bf16");
   const std::vector strategies =
       request.has("system") ? std::vector{read_strategy(request)} : sparse_strategies();
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
 
   Value::List rows;
   for (const SparseStrategy& strategy : strategies) {

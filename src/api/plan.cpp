@@ -99,8 +99,7 @@ Answer plan(const Fields& given) {
   Job job = requested_job(request, answer.warnings);
   Horizon horizon = read_horizon(request);
   const Count top = request.integer("top", {1, 1000}, 10);
-  static_cast<void>(threads_of(request));
-  request.refuse_unread();
+  finish_reading(request);
   if (const auto problem = setting_problem(job)) request.fail(problem->key, problem->message);
   if (horizon.steps && space.least_batch > 0)
     request.fail("steps", "is ambiguous with a range of batches; use --tokens");

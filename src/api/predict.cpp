@@ -1,5 +1,3 @@
-
-
 #include "api/commands.h"
 #include "api/moe_predict.h"
 #include "api/tables.h"

@@ -48,7 +48,7 @@ class Composer {
         slowest = cost;
         slowest_stage = &stage;
       }
-      // Later stages finish sooner, so the first to finish last is the first stage.
+      // Later stages finish sooner, so the step waits for the first stage's update.
       if (stage.first == 0) last_update = update(parameters, cost.time);
     }
 

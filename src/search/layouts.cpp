@@ -185,7 +185,7 @@ class SliceSearch {
  public:
   SliceSearch(const Job& job, const Space& space, const Layout& slice,
               const std::function<bool(const Candidate&)>& visit)
-      : job_(job), space_(space), visit_(visit) {
+      : job_(job), space_(space), visit_(visit), micro_batches_(micro_batch_choices(job, space)) {
     for (const Layout& pipeline : pipeline_choices(job, space, slice)) {
       stages_.push_back(stage_runs(job.workload, pipeline, job.framework.software.stage_split));
       for (const Layout& layout : step_choices(job, space, pipeline))
@@ -202,7 +202,7 @@ class SliceSearch {
       step.layout.selective_kind = blocks.selective_kind;
       step.is_too_large = false;
     }
-    return std::ranges::all_of(micro_batch_choices(job_, space_), [&](Count micro_batch) {
+    return std::ranges::all_of(micro_batches_, [&](Count micro_batch) {
       work_.clear();
       return std::ranges::all_of(
           steps_, [&](Step& step) { return !admits(step, micro_batch) || price(step); });
@@ -246,6 +246,7 @@ class SliceSearch {
   const Job& job_;
   const Space& space_;
   const std::function<bool(const Candidate&)>& visit_;
+  std::vector<Count> micro_batches_;
   std::vector<std::vector<StageRun>> stages_;
   std::vector<Step> steps_;
   std::vector<BlockWork> work_;
