@@ -20,10 +20,8 @@ std::string layer_name(LayerKind kind) {
 }  // namespace
 
 Workload build_workload(const Transformer& model) {
-  Workload workload{.name = model.name,
-                    .width = model.hidden,
-                    .context_length = model.context_length,
-                    .positions = model.positions == Positions::learned ? model.context_length : 0};
+  Workload workload{
+      .name = model.name, .width = model.hidden, .context_length = model.context_length};
   // Layers of one name are alike, so each is built once.
   const auto add_layer = [&](const std::string& name, auto operators) {
     const auto found = std::ranges::find(workload.blocks, name, &Block::name);

@@ -110,7 +110,6 @@ struct Workload {
   std::string name;
   Count width = 0;           ///< Of the tensor that passes from layer to layer.
   Count context_length = 0;  ///< The length that the model was made for; 0 if unknown.
-  Count positions = 0;       ///< The rows of a learned position table, a hard limit; or 0.
 
   /// The input block, the distinct layers, and the output block.
   std::vector<Block> blocks;
