@@ -34,16 +34,30 @@ def winner(flopcast: str, run: dict[str, str]) -> dict[str, Any]:
     return best
 
 
+def rate(run: dict[str, str]) -> float:
+    """Tokens a second on each GPU."""
+    tokens = int(run["global_batch"]) * int(run["seq_len"])
+    return tokens / float(run["step_time_s"]) / int(run["gpus"])
+
+
 def main(flopcast: str) -> None:
+    table = csv.DictReader(RUNS.read_text().splitlines())
+    runs = [r for r in table if r["step_time_s"] and not r["lora_rank"] and r["flagged"] == "0"]
     newest: dict[tuple[str, str], dict[str, str]] = {}
-    for run in csv.DictReader(RUNS.read_text().splitlines()):
-        if run["source"] == "bridge-2026" and not run["lora_rank"] and run["flagged"] == "0":
+    for run in runs:
+        if run["source"] == "bridge-2026":
             newest.setdefault((run["model"], run["gpu"]), run)
-    print(f"{'':38}tp/pp/cp/ep  winner's    its step over the recipe's, as measured")
+    print(f"{'':38}tp/pp/cp/ep{'':14}step over the recipe's, as measured")
+    print(f"{'':38}recipe       winner      winner  fastest published run")
     for (model, gpu), run in newest.items():
         best = winner(flopcast, run)
         ratio = best["step_time_s"] / float(run["step_time_s"])
-        print(f"{model:18}{gpu:20}{mesh(run):13}{mesh(best['layout']):12}{ratio:.2f}")
+        alike = ("model", "layers", "gpu", "seq_len")
+        fastest = max((r for r in runs if all(r[key] == run[key] for key in alike)), key=rate)
+        print(
+            f"{model:18}{gpu:20}{mesh(run):13}{mesh(best['layout']):12}{ratio:<8.2f}"
+            f"{rate(run) / rate(fastest):.2f} {fastest['id']}"
+        )
 
 
 if __name__ == "__main__":

@@ -2,51 +2,51 @@
 ada:
   launch_us: 2.2
   memory_efficiency: 0.841
-  memory_ramp_mib: 0.0139
+  memory_ramp_mib: 0.01396
   cache_speedup: 3.195
   matmul_efficiency: 0.628
   fp8_efficiency: 0.5687
-  fp8_block_efficiency: 0.6233
-  fp4_efficiency: 0.6768
+  fp8_block_efficiency: 0.6234
+  fp4_efficiency: 0.6763
   throttle: 0.2074
-  throttle_ms: 7.761
-  tile_startup_depth: 61.83
+  throttle_ms: 7.76
+  tile_startup_depth: 61.81
   tile_load_cost: 76.43
   quantised_load_cost: 1.302
   depth_step_ns: 1.277
-  split_us: 1.787
+  split_us: 1.789
   partial_wave_cost: 0.1
-  roofline_sharpness: 2.661
+  roofline_sharpness: 2.66
   cast_us: 9.87
   block_cast_us: 3.432
-  block_cast_efficiency: 0.6758
+  block_cast_efficiency: 0.6761
   cast_efficiency: 0.9562
-  attention_launch_us: 5.904
-  attention_efficiency: 0.5239
-  flash2_speed: 1.121
-  cudnn_speed: 1.332
-  backward_efficiency: 0.7528
-  fp8_attention_speedup: 1.68
-  softmax_depth: 29.74
-  attention_startup_keys: 127.7
-  trtllm_startup: 0.3208
+  attention_launch_us: 5.905
+  attention_efficiency: 0.5237
+  flash2_speed: 1.178
+  cudnn_speed: 1.399
+  backward_efficiency: 0.7247
+  fp8_attention_speedup: 1.681
+  softmax_depth: 29.26
+  attention_startup_keys: 152.6
+  trtllm_startup: 0.2682
   attention_tail: 0.4948
-  attention_cache_speedup: 4.251
-  cache_write_passes: 1.184
+  attention_cache_speedup: 4.25
+  cache_write_passes: 1.183
   decode_launch_us: 12.2
   decode_efficiency: 0.8112
   decode_tile_us: 5.708
   trtllm_decode_launch: 0.7583
   trtllm_decode_tile: 0.4015
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
+  unfused_backward_passes: 18.76
   expert_launch_us: 27.19
   expert_efficiency: 0.6268
   expert_fp8_efficiency: 0.5355
   expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8425
+  expert_fp4_efficiency: 0.8426
   expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.3
+  expert_tile_rows: 136.4
   expert_startup_depth: 373.5
   permute_passes: 2.699
   collective_launch_us: 4.402
@@ -69,52 +69,52 @@ ada:
   network_ramp_us: 61.05
 ampere:
   launch_us: 3.36
-  memory_efficiency: 0.8283
-  memory_ramp_mib: 0.2785
+  memory_efficiency: 0.8281
+  memory_ramp_mib: 0.2792
   cache_speedup: 1
-  matmul_efficiency: 0.8098
-  fp8_efficiency: 0.6712
-  fp8_block_efficiency: 0.6233
-  fp4_efficiency: 0.6768
+  matmul_efficiency: 0.8099
+  fp8_efficiency: 0.6713
+  fp8_block_efficiency: 0.6234
+  fp4_efficiency: 0.6763
   throttle: 0.01
   throttle_ms: 20
-  tile_startup_depth: 173.6
-  tile_load_cost: 58.69
-  quantised_load_cost: 0.7578
+  tile_startup_depth: 173.5
+  tile_load_cost: 58.55
+  quantised_load_cost: 0.7581
   depth_step_ns: 1.606
-  split_us: 3.06
-  partial_wave_cost: 0.1547
-  roofline_sharpness: 3.462
+  split_us: 3.058
+  partial_wave_cost: 0.1553
+  roofline_sharpness: 3.461
   cast_us: 9.934
   block_cast_us: 3.432
-  block_cast_efficiency: 0.6758
+  block_cast_efficiency: 0.6761
   cast_efficiency: 1
-  attention_launch_us: 5.165
-  attention_efficiency: 0.5147
+  attention_launch_us: 5.158
+  attention_efficiency: 0.5145
   flash2_speed: 1.2
-  cudnn_speed: 1.321
-  backward_efficiency: 0.8855
-  fp8_attention_speedup: 1.48
-  softmax_depth: 63.18
-  attention_startup_keys: 179.9
-  trtllm_startup: 0.5476
-  attention_tail: 0.5322
+  cudnn_speed: 1.324
+  backward_efficiency: 0.8841
+  fp8_attention_speedup: 1.487
+  softmax_depth: 55.73
+  attention_startup_keys: 180
+  trtllm_startup: 0.5469
+  attention_tail: 0.5327
   attention_cache_speedup: 1
   cache_write_passes: 1.254
-  decode_launch_us: 15.67
-  decode_efficiency: 0.7414
+  decode_launch_us: 15.66
+  decode_efficiency: 0.7415
   decode_tile_us: 4.756
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3934
+  trtllm_decode_tile: 0.3935
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
+  unfused_backward_passes: 18.76
   expert_launch_us: 51.09
   expert_efficiency: 0.4508
   expert_fp8_efficiency: 0.5355
   expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8425
+  expert_fp4_efficiency: 0.8426
   expert_memory_efficiency: 1
-  expert_tile_rows: 94.91
+  expert_tile_rows: 94.9
   expert_startup_depth: 32.38
   permute_passes: 0.7167
   collective_launch_us: 8.262
@@ -136,55 +136,55 @@ ampere:
   network_hop_us: 20.7
   network_ramp_us: 1261
 blackwell:
-  launch_us: 1.906
-  memory_efficiency: 0.8278
-  memory_ramp_mib: 3.317
+  launch_us: 1.907
+  memory_efficiency: 0.8286
+  memory_ramp_mib: 3.327
   cache_speedup: 1
-  matmul_efficiency: 0.6758
-  fp8_efficiency: 0.7035
-  fp8_block_efficiency: 0.735
-  fp4_efficiency: 0.4359
-  throttle: 0.5389
-  throttle_ms: 15.86
-  tile_startup_depth: 71.44
-  tile_load_cost: 184.5
-  quantised_load_cost: 0.7578
-  depth_step_ns: 1.367
-  split_us: 2.931
-  partial_wave_cost: 0.1056
-  roofline_sharpness: 4.753
-  cast_us: 11.47
-  block_cast_us: 4.489
-  block_cast_efficiency: 0.4772
-  cast_efficiency: 0.5174
-  attention_launch_us: 10.28
-  attention_efficiency: 0.6557
-  flash2_speed: 0.4469
-  cudnn_speed: 1.239
-  backward_efficiency: 0.8987
+  matmul_efficiency: 0.6762
+  fp8_efficiency: 0.7038
+  fp8_block_efficiency: 0.734
+  fp4_efficiency: 0.4346
+  throttle: 0.532
+  throttle_ms: 16.03
+  tile_startup_depth: 72.16
+  tile_load_cost: 147.7
+  quantised_load_cost: 1.053
+  depth_step_ns: 1.362
+  split_us: 3.031
+  partial_wave_cost: 0.1036
+  roofline_sharpness: 4.721
+  cast_us: 11.46
+  block_cast_us: 4.488
+  block_cast_efficiency: 0.484
+  cast_efficiency: 0.5177
+  attention_launch_us: 10.32
+  attention_efficiency: 0.653
+  flash2_speed: 0.448
+  cudnn_speed: 1.242
+  backward_efficiency: 0.8961
   fp8_attention_speedup: 1.174
-  softmax_depth: 19.96
-  attention_startup_keys: 1474
-  trtllm_startup: 0.4743
-  attention_tail: 0.7553
-  attention_cache_speedup: 1.191
-  cache_write_passes: 1.556
-  decode_launch_us: 13.07
-  decode_efficiency: 0.9341
-  decode_tile_us: 2.91
+  softmax_depth: 19.27
+  attention_startup_keys: 1481
+  trtllm_startup: 0.4704
+  attention_tail: 0.7295
+  attention_cache_speedup: 1.187
+  cache_write_passes: 1.551
+  decode_launch_us: 13.06
+  decode_efficiency: 0.9343
+  decode_tile_us: 2.94
   trtllm_decode_launch: 0.7827
-  trtllm_decode_tile: 0.4941
-  unfused_passes: 39.31
-  unfused_backward_passes: 17.47
-  expert_launch_us: 26.5
-  expert_efficiency: 0.9688
-  expert_fp8_efficiency: 0.7461
-  expert_fp8_block_efficiency: 0.5521
+  trtllm_decode_tile: 0.4889
+  unfused_passes: 39.35
+  unfused_backward_passes: 17.49
+  expert_launch_us: 26.49
+  expert_efficiency: 0.9701
+  expert_fp8_efficiency: 0.745
+  expert_fp8_block_efficiency: 0.5525
   expert_fp4_efficiency: 0.3336
-  expert_memory_efficiency: 0.9064
+  expert_memory_efficiency: 0.9067
   expert_tile_rows: 256
-  expert_startup_depth: 432.9
-  permute_passes: 7.904
+  expert_startup_depth: 433.6
+  permute_passes: 7.908
   collective_launch_us: 8.057
   link_efficiency: 0.868
   pair_efficiency: 0.6898
@@ -204,55 +204,55 @@ blackwell:
   network_hop_us: 19.24
   network_ramp_us: 61.05
 blackwell_rtx:
-  launch_us: 2.012
-  memory_efficiency: 0.9307
-  memory_ramp_mib: 0.2254
-  cache_speedup: 1.626
-  matmul_efficiency: 0.8821
-  fp8_efficiency: 0.8511
-  fp8_block_efficiency: 0.6233
-  fp4_efficiency: 0.7898
+  launch_us: 2.014
+  memory_efficiency: 0.9323
+  memory_ramp_mib: 0.2549
+  cache_speedup: 1.659
+  matmul_efficiency: 0.8825
+  fp8_efficiency: 0.8504
+  fp8_block_efficiency: 0.6234
+  fp4_efficiency: 0.7894
   throttle: 0.01
   throttle_ms: 20
-  tile_startup_depth: 206.6
-  tile_load_cost: 59.37
-  quantised_load_cost: 2.354
-  depth_step_ns: 3.456
-  split_us: 1.282
-  partial_wave_cost: 0.1511
-  roofline_sharpness: 3.605
-  cast_us: 9.447
-  block_cast_us: 2.592
+  tile_startup_depth: 208.8
+  tile_load_cost: 58.72
+  quantised_load_cost: 2.384
+  depth_step_ns: 3.449
+  split_us: 1.271
+  partial_wave_cost: 0.1513
+  roofline_sharpness: 3.58
+  cast_us: 9.435
+  block_cast_us: 2.593
   block_cast_efficiency: 1
-  cast_efficiency: 0.9622
-  attention_launch_us: 5.292
-  attention_efficiency: 0.6649
+  cast_efficiency: 0.9639
+  attention_launch_us: 5.236
+  attention_efficiency: 0.6447
   flash2_speed: 1.2
-  cudnn_speed: 1.332
-  backward_efficiency: 0.7528
-  fp8_attention_speedup: 1.754
-  softmax_depth: 36.5
-  attention_startup_keys: 151.2
-  trtllm_startup: 0.8195
-  attention_tail: 0.6381
-  attention_cache_speedup: 1.965
-  cache_write_passes: 1.645
-  decode_launch_us: 12.96
+  cudnn_speed: 1.399
+  backward_efficiency: 0.7247
+  fp8_attention_speedup: 1.791
+  softmax_depth: 44.26
+  attention_startup_keys: 153.9
+  trtllm_startup: 0.7821
+  attention_tail: 0.5138
+  attention_cache_speedup: 1.949
+  cache_write_passes: 1.642
+  decode_launch_us: 12.95
   decode_efficiency: 1
-  decode_tile_us: 3.214
-  trtllm_decode_launch: 0.6026
-  trtllm_decode_tile: 0.4694
+  decode_tile_us: 3.208
+  trtllm_decode_launch: 0.6022
+  trtllm_decode_tile: 0.47
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
-  expert_launch_us: 22.75
-  expert_efficiency: 0.7087
+  unfused_backward_passes: 18.76
+  expert_launch_us: 22.73
+  expert_efficiency: 0.7092
   expert_fp8_efficiency: 0.5486
   expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.6911
-  expert_memory_efficiency: 0.9337
-  expert_tile_rows: 82.53
-  expert_startup_depth: 165.4
-  permute_passes: 1.04
+  expert_fp4_efficiency: 0.6916
+  expert_memory_efficiency: 0.9338
+  expert_tile_rows: 82.16
+  expert_startup_depth: 164.6
+  permute_passes: 1.039
   collective_launch_us: 4.425
   link_efficiency: 0.8609
   pair_efficiency: 0.9708
@@ -274,51 +274,51 @@ blackwell_rtx:
 cdna3:
   launch_us: 1.703
   memory_efficiency: 0.9107
-  memory_ramp_mib: 0.05492
+  memory_ramp_mib: 0.05532
   cache_speedup: 2.689
-  matmul_efficiency: 0.5459
+  matmul_efficiency: 0.5497
   fp8_efficiency: 0.4683
-  fp8_block_efficiency: 0.6233
-  fp4_efficiency: 0.6768
-  throttle: 0.0125
+  fp8_block_efficiency: 0.6234
+  fp4_efficiency: 0.6763
+  throttle: 0.01249
   throttle_ms: 17.29
-  tile_startup_depth: 50.24
+  tile_startup_depth: 50.22
   tile_load_cost: 149.7
-  quantised_load_cost: 0.7578
+  quantised_load_cost: 0.7581
   depth_step_ns: 1.326
   split_us: 2.745
   partial_wave_cost: 0.1
-  roofline_sharpness: 7.191
-  cast_us: 4.12
+  roofline_sharpness: 7.192
+  cast_us: 4.121
   block_cast_us: 3.432
-  block_cast_efficiency: 0.6758
+  block_cast_efficiency: 0.6761
   cast_efficiency: 1
-  attention_launch_us: 11.55
-  attention_efficiency: 0.5215
-  flash2_speed: 1.121
-  cudnn_speed: 1.332
-  backward_efficiency: 0.7528
-  fp8_attention_speedup: 1.48
-  softmax_depth: 63.18
-  attention_startup_keys: 117.3
-  trtllm_startup: 0.2882
-  attention_tail: 0.4485
-  attention_cache_speedup: 3.128
-  cache_write_passes: 1.742
+  attention_launch_us: 6.662
+  attention_efficiency: 0.4767
+  flash2_speed: 1.178
+  cudnn_speed: 1.399
+  backward_efficiency: 0.7899
+  fp8_attention_speedup: 1.487
+  softmax_depth: 55.73
+  attention_startup_keys: 325.8
+  trtllm_startup: 0.2264
+  attention_tail: 0.308
+  attention_cache_speedup: 3.125
+  cache_write_passes: 1.696
   decode_launch_us: 13.32
-  decode_efficiency: 0.8539
-  decode_tile_us: 3.853
+  decode_efficiency: 0.854
+  decode_tile_us: 3.852
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3934
+  trtllm_decode_tile: 0.3935
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
+  unfused_backward_passes: 18.76
   expert_launch_us: 27.19
   expert_efficiency: 0.6268
   expert_fp8_efficiency: 0.5355
   expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8425
+  expert_fp4_efficiency: 0.8426
   expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.3
+  expert_tile_rows: 136.4
   expert_startup_depth: 373.5
   permute_passes: 2.699
   collective_launch_us: 25.09
@@ -342,51 +342,51 @@ cdna3:
 generic:
   launch_us: 2.454
   memory_efficiency: 0.8435
-  memory_ramp_mib: 0.05684
+  memory_ramp_mib: 0.05726
   cache_speedup: 2.415
-  matmul_efficiency: 0.7676
-  fp8_efficiency: 0.6712
-  fp8_block_efficiency: 0.6233
-  fp4_efficiency: 0.6768
+  matmul_efficiency: 0.7677
+  fp8_efficiency: 0.6713
+  fp8_block_efficiency: 0.6234
+  fp4_efficiency: 0.6763
   throttle: 0.01
   throttle_ms: 20
   tile_startup_depth: 156.6
   tile_load_cost: 149.7
-  quantised_load_cost: 0.7578
+  quantised_load_cost: 0.7581
   depth_step_ns: 1.326
   split_us: 2.745
   partial_wave_cost: 0.1111
-  roofline_sharpness: 5.181
+  roofline_sharpness: 5.182
   cast_us: 9.934
   block_cast_us: 3.432
-  block_cast_efficiency: 0.6758
+  block_cast_efficiency: 0.6761
   cast_efficiency: 1
-  attention_launch_us: 11.55
-  attention_efficiency: 0.5215
-  flash2_speed: 1.121
-  cudnn_speed: 1.332
-  backward_efficiency: 0.7528
-  fp8_attention_speedup: 1.48
-  softmax_depth: 63.18
-  attention_startup_keys: 117.3
-  trtllm_startup: 0.2882
-  attention_tail: 0.4485
-  attention_cache_speedup: 3.128
-  cache_write_passes: 1.742
+  attention_launch_us: 11.38
+  attention_efficiency: 0.5049
+  flash2_speed: 1.178
+  cudnn_speed: 1.399
+  backward_efficiency: 0.7247
+  fp8_attention_speedup: 1.487
+  softmax_depth: 55.73
+  attention_startup_keys: 133.2
+  trtllm_startup: 0.2264
+  attention_tail: 0.4465
+  attention_cache_speedup: 3.125
+  cache_write_passes: 1.696
   decode_launch_us: 13.32
-  decode_efficiency: 0.8539
-  decode_tile_us: 3.853
+  decode_efficiency: 0.854
+  decode_tile_us: 3.852
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3934
+  trtllm_decode_tile: 0.3935
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
+  unfused_backward_passes: 18.76
   expert_launch_us: 27.19
   expert_efficiency: 0.6268
   expert_fp8_efficiency: 0.5355
   expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8425
+  expert_fp4_efficiency: 0.8426
   expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.3
+  expert_tile_rows: 136.4
   expert_startup_depth: 373.5
   permute_passes: 2.699
   collective_launch_us: 4.925
@@ -410,15 +410,15 @@ generic:
 hopper:
   launch_us: 2.652
   memory_efficiency: 0.9295
-  memory_ramp_mib: 0.2229
+  memory_ramp_mib: 0.2231
   cache_speedup: 1
   matmul_efficiency: 0.8026
   fp8_efficiency: 0.7286
   fp8_block_efficiency: 0.6108
-  fp4_efficiency: 0.6768
+  fp4_efficiency: 0.6763
   throttle: 0.07137
   throttle_ms: 6.566
-  tile_startup_depth: 94.58
+  tile_startup_depth: 94.59
   tile_load_cost: 102.8
   quantised_load_cost: 0.7567
   depth_step_ns: 1.188
@@ -429,30 +429,30 @@ hopper:
   block_cast_us: 1.945
   block_cast_efficiency: 0.5442
   cast_efficiency: 1
-  attention_launch_us: 8.294
-  attention_efficiency: 0.6343
-  flash2_speed: 0.6456
-  cudnn_speed: 1.229
-  backward_efficiency: 0.7914
-  fp8_attention_speedup: 1.298
-  softmax_depth: 23.34
-  attention_startup_keys: 377.1
+  attention_launch_us: 8.306
+  attention_efficiency: 0.6339
+  flash2_speed: 0.6463
+  cudnn_speed: 1.231
+  backward_efficiency: 0.7908
+  fp8_attention_speedup: 1.299
+  softmax_depth: 23.23
+  attention_startup_keys: 376.6
   trtllm_startup: 1.117
-  attention_tail: 0.4029
-  attention_cache_speedup: 1.044
-  cache_write_passes: 1.086
+  attention_tail: 0.4033
+  attention_cache_speedup: 1.048
+  cache_write_passes: 1.09
   decode_launch_us: 12.64
-  decode_efficiency: 0.8429
-  decode_tile_us: 3.764
-  trtllm_decode_launch: 0.7718
-  trtllm_decode_tile: 0.4132
+  decode_efficiency: 0.843
+  decode_tile_us: 3.765
+  trtllm_decode_launch: 0.7723
+  trtllm_decode_tile: 0.413
   unfused_passes: 41.57
-  unfused_backward_passes: 18.75
+  unfused_backward_passes: 18.76
   expert_launch_us: 26.85
   expert_efficiency: 0.8994
   expert_fp8_efficiency: 0.6236
   expert_fp8_block_efficiency: 0.3958
-  expert_fp4_efficiency: 0.8425
+  expert_fp4_efficiency: 0.8426
   expert_memory_efficiency: 0.8997
   expert_tile_rows: 82.6
   expert_startup_depth: 800.6

@@ -20,4 +20,5 @@ host_memory_gb_per_s: 920
 pcie_gb_per_s: 64
 disk_gib: 28000
 disk_gb_per_s: 25
-kernel_constants: {cudnn_speed: 1}  # ROCm has no cuDNN.
+# Only AMD's own attention kernels are timed, and ROCm's others are taken to be as fast.
+kernel_constants: {cudnn_speed: 1, flash2_speed: 1}

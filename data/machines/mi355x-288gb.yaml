@@ -11,4 +11,6 @@ power_w: 1400
 rated_power_w: 1400
 link_gb_per_s: 535.5  # Infinity Fabric, summed over seven peers.
 # Its best GEMM reaches 63% of the peak, and the MI300X's 51% (stas00/ml-engineering).
-kernel_factors: {matmul_efficiency: 1.22, fp8_efficiency: 1.22}
+# In ROCm/aiter's table, attention's share of the peak is 1.25 times the MI300X's, and 0.92 backward.
+kernel_factors:
+  {matmul_efficiency: 1.22, fp8_efficiency: 1.22, attention_efficiency: 1.25, backward_efficiency: 0.74}

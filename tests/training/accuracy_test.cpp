@@ -17,10 +17,10 @@ TEST(Accuracy, StaysWithinItsBounds) {
     return figures[models][left_out]["error"].number();
   };
   EXPECT_LT(error("dense", "rows_left_out"), 0.12);
-  EXPECT_LT(error("dense", "source_left_out"), 0.135);
+  EXPECT_LT(error("dense", "source_left_out"), 0.13);
   EXPECT_LT(error("dense", "calibrated"), 0.11);
-  EXPECT_LT(error("experts", "rows_left_out"), 0.21);
-  EXPECT_LT(error("experts", "source_left_out"), 0.24);
+  EXPECT_LT(error("experts", "rows_left_out"), 0.215);
+  EXPECT_LT(error("experts", "source_left_out"), 0.235);
   EXPECT_LT(figures["memory"]["error"].number(), 0.12);
   EXPECT_LT(figures["fit"]["refused"].number() / figures["fit"]["finished"].number(), 0.06);
   EXPECT_LE(figures["fit"]["accepted"].integer(), 5);

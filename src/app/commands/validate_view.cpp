@@ -20,7 +20,7 @@ constexpr Named kTrials[] = {{"predicted", "flopcast"},
                              {"rows_left_out", "random rows\nleft out"},
                              {"source_left_out", "its source\nleft out"},
                              {"gpu_left_out", "its GPU type\nleft out"},
-                             {"calibrated", "calibrated\non five runs"},
+                             {"calibrated", "calibrated\non three runs"},
                              {"baseline", "constant\nutilisation"}};
 constexpr Named kOperators[] = {{"gemm", "GEMMs"},
                                 {"attention", "attention"},

@@ -31,10 +31,11 @@ std::vector<double> minimise(const std::vector<double>& prior, const std::vector
                              const std::vector<double>& weights, const Residuals& residuals,
                              const FitOptions& options);
 
-/// Fits some of a tuning's constants. `residual(tuning, i)` is a relative error.
-template <class Tuning, class Residual>
-Tuning fit(Constants<Tuning> constants, Tuning tuning, const std::vector<double>& weights,
-           Residual residual, const FitOptions& options = {}) {
+/// Fits some of a tuning's constants. `residuals(tuning, out)` writes a relative error for each
+/// weight.
+template <class Tuning, class AllResiduals>
+Tuning fit_jointly(Constants<Tuning> constants, Tuning tuning, const std::vector<double>& weights,
+                   AllResiduals residuals, const FitOptions& options) {
   if (weights.empty()) return tuning;
   std::vector<double> prior;
   std::vector<Range> bounds;
@@ -45,12 +46,22 @@ Tuning fit(Constants<Tuning> constants, Tuning tuning, const std::vector<double>
   const auto assign = [&](std::span<const double> values) {
     for (std::size_t i = 0; i < values.size(); ++i) tuning.*constants[i].member = values[i];
   };
-  const auto residuals = [&](std::span<const double> values, std::span<double> out) {
+  const auto at = [&](std::span<const double> values, std::span<double> out) {
     assign(values);
+    residuals(tuning, out);
+  };
+  assign(minimise(prior, bounds, weights, at, options));
+  return tuning;
+}
+
+/// The same for independent errors, each of which is `residual(tuning, i)`.
+template <class Tuning, class Residual>
+Tuning fit(Constants<Tuning> constants, const Tuning& prior, const std::vector<double>& weights,
+           Residual residual, const FitOptions& options = {}) {
+  const auto residuals = [&](const Tuning& tuning, std::span<double> out) {
     for (std::size_t i = 0; i < out.size(); ++i) out[i] = residual(tuning, i);
   };
-  assign(minimise(prior, bounds, weights, residuals, options));
-  return tuning;
+  return fit_jointly(constants, prior, weights, residuals, options);
 }
 
 /// Mean errors on rows that a fit did not see.

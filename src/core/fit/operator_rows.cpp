@@ -37,17 +37,18 @@ enum class KernelName {
   flashinfer_trtllm,
   trtllm,
   flash2,
+  aiter,
   unfused
 };
 constexpr auto names(KernelName) {
   return spelt("cudnn", "transformer_engine", "flash3", "flashinfer_trtllm", "trtllm", "flash2",
-               "unfused");
+               "aiter", "unfused");
 }
 
 constexpr PerName<KernelName, AttentionKernel> kKernelOfName{
     {AttentionKernel::cudnn, AttentionKernel::cudnn, AttentionKernel::flash3,
      AttentionKernel::flashinfer, AttentionKernel::trtllm, AttentionKernel::flash2,
-     AttentionKernel::unfused}};
+     AttentionKernel::flash3, AttentionKernel::unfused}};
 
 OperatorTime read_attention(const Fields& row, const Machine& machine) {
   const KernelName kernel = row.choice("kernel", KernelName::cudnn);

@@ -158,7 +158,8 @@ constexpr Constant<RunTuning> kTime[] = {
            "share of an overlapped transfer of routed tokens that is hidden"),
   CONSTANT(pipeline_overlap, 0.2, 1,
            "share of an overlapped transfer between stages that is hidden"),
-  CONSTANT(fused_dispatch_speed, 0.7, 1.8, "speed of DeepEP and HybridEP over that of NCCL's all-to-all"),
+  CONSTANT(fused_dispatch_efficiency, 0.5, 1,
+           "share of the links' and the network's bandwidth that DeepEP and HybridEP reach"),
   CONSTANT(stragglers, 0.001, 0.03,
            "slowdown from waiting for the slowest GPU, per doubling of their number"),
 };
@@ -173,7 +174,7 @@ constexpr Constant<RunTuning> kClusterMemory[] = {
 };
 
 constexpr Constant<RunTuning> kMemory[] = {
-CONSTANT(workspace_gib, 0.05, 2, "workspaces of Transformer Engine's and DeepSpeed's kernels"),
+  CONSTANT(workspace_gib, 0.05, 2, "workspaces of Transformer Engine's and DeepSpeed's kernels"),
   CONSTANT(fragmentation, 0.02, 0.2,
            "share of all allocations lost between blocks, which a full allocator cannot give back"),
   CONSTANT(reserve_of_activations, 0.01, 0.5,

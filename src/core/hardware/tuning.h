@@ -48,7 +48,7 @@ struct RunTuning {
       blocking_link_speed, host_dispatch_ms, host_wrapped_kernel, host_loop_us, host_module_us;
 
   double link_speed, network_speed, network_latency, tensor_overlap, data_overlap, expert_overlap,
-      pipeline_overlap, stragglers, fused_dispatch_speed;
+      pipeline_overlap, stragglers, fused_dispatch_efficiency;
 
   double network_bandwidth;
 

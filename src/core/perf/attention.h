@@ -19,6 +19,9 @@ constexpr auto names(AttentionKernel) {
   return spelt("unfused", "flash1", "flash2", "flash3", "cudnn", "trtllm", "flashinfer");
 }
 
+/// Whether the GPU is newer than FlashAttention-2, which then leaves much of it idle.
+inline bool outruns_flash2(const Gpu& gpu) { return gpu.kernels.flash2_speed < 0.8; }
+
 struct AttentionCall {
   Attention shape;  ///< The heads on this GPU.
   double batch = 1;

@@ -138,7 +138,7 @@ std::vector<std::string> what_else_would_gain(const Training& training, const Ca
                                                   {.cuda_graphs = CudaGraphs::layers},
                                                   {.cuda_graphs = CudaGraphs::full_iteration},
                                                   {.compile = true},
-                                                  {.capacity_factor = 1}});
+                                                  {.deepep = false, .capacity_factor = 1}});
   std::vector<std::string> lines;
   Job other = job;
   for (const LayoutPins& change : changes) {

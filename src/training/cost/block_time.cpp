@@ -35,9 +35,8 @@ PerName<Kernel, double> speeds(const Setting& setting, const RunTuning& run) {
                          std::max(kernels.fp8_efficiency, kernels.fp8_block_efficiency));
   double attention = relief * run.sustained_attention;
   const AttentionKernel kernel = setting.software.kernel_for(layout.attention_kernel);
-  const bool outruns_flash2 = kernels.flash2_speed < 0.8;
   if (kernel == AttentionKernel::flash1) attention *= run.flash1_speed;
-  if (kernel == AttentionKernel::flash2 && outruns_flash2) attention *= run.sustained_flash2;
+  if (kernel == AttentionKernel::flash2 && outruns_flash2(gpu)) attention *= run.sustained_flash2;
 
   PerName<Kernel, double> speed;
   speed[Kernel::matmul] = clock * matmul;
@@ -47,6 +46,12 @@ PerName<Kernel, double> speeds(const Setting& setting, const RunTuning& run) {
   speed[Kernel::unaligned] = clock * run.unaligned_efficiency;
   speed[Kernel::pointwise] = run.pointwise_speed;
   return speed;
+}
+
+// DeepEP and HybridEP write to their peers' memory themselves, so NCCL's efficiencies do not apply.
+Contention without_nccl(const KernelTuning& nccl, const RunTuning& run) {
+  return {run.fused_dispatch_efficiency / nccl.all_to_all_efficiency,
+          run.fused_dispatch_efficiency / nccl.network_efficiency * run.network_bandwidth};
 }
 
 class Timer {
@@ -67,6 +72,10 @@ class Timer {
                                         {layout_.expert_tp, 1}}}};
     for (std::size_t axis = 0; axis < groups.values.size(); ++axis) {
       groups_.values[axis] = {groups.values[axis], setting.fabric, setting.gpu.kernels, shared};
+    }
+    if (is_fused(layout_.dispatcher)) {
+      groups_[Axis::expert] = {groups[Axis::expert], setting.fabric, setting.gpu.kernels,
+                               without_nccl(setting.gpu.kernels, run)};
     }
   }
 
@@ -96,7 +105,8 @@ class Timer {
     } else if (!stacks_) {
       total.routing += pass.experts * run_.host_expert_us / 2 * kMicrosecond;
     }
-    total.host = pass.launches * launch_ +
+    total.host = (pass.launches - pass.bare_launches) * launch_ +
+                 pass.bare_launches * run_.host_kernel_us * kMicrosecond +
                  pass.routings * run_.host_expert_layer_ms / 2 * kMillisecond + total.routing;
     // One graph of an iteration needs a grouped kernel that reads the counts on the GPU.
     const bool is_one_kernel = stacks_ || layout_.cuda_graphs == CudaGraphs::full_iteration;
@@ -121,8 +131,7 @@ class Timer {
       const double hidden =
           exchange.axis == Axis::expert ? run_.expert_overlap : run_.tensor_overlap;
       Seconds transfer = groups_[exchange.axis].time(exchange.collective, exchange.size);
-      if (exchange.axis == Axis::expert)
-        transfer *= load / (is_fused(layout_.dispatcher) ? run_.fused_dispatch_speed : 1);
+      if (exchange.axis == Axis::expert) transfer *= load;
       const Seconds time = exchange.times * exposed(transfer, exchange.cover, hidden);
       parts[kPartOfAxis[exchange.axis]] += time;
       total.gpu += time;

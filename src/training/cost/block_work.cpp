@@ -167,6 +167,7 @@ void add_reference_model(BlockWork& block, const Layout& layout) {
 void Pass::add(const Pass& other, double times) {
   kernels.add(other.kernels, times);
   launches += times * other.launches;
+  bare_launches += times * other.bare_launches;
   routings += times * other.routings;
   experts += times * other.experts;
   expert_gemms += times * other.expert_gemms;

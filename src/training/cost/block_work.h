@@ -32,8 +32,9 @@ struct Exchange {
 struct Pass {
   PerName<Kernel, Seconds> kernels;
   double launches = 0;
-  double routings = 0;  ///< Expert layers whose tokens the host sorts and sends.
-  double experts = 0;   ///< Those on this GPU, summed over these layers.
+  double bare_launches = 0;  ///< Those of them that no Python of the framework's wraps.
+  double routings = 0;       ///< Expert layers whose tokens the host sorts and sends.
+  double experts = 0;        ///< Those on this GPU, summed over these layers.
   double expert_gemms = 0;
   std::vector<Exchange> exchanges;
 

@@ -335,13 +335,14 @@ class Pricer {
     work_.orthogonalising += steps * matrices * (time(m, m, n) + time(m, m, m) + time(m, n, m));
   }
 
-  // Transformer Engine casts the weights only once a step.
+  // Transformer Engine casts the weights only once a step, and within the call of their GEMM.
   void casts(double inputs, double outputs, double weights, double calls) {
     const auto [moved, kernels] =
         software_.fused_casts ? kDelayedCast : (layout_.compile ? kCompiledCast : kEagerCast);
     stream(work_.forward, moved * (inputs + (software_.fused_casts ? 0 : weights)),
            kernels * calls);
     stream(work_.backward, moved * outputs, kernels * calls);
+    for (Pass* pass : {&work_.forward, &work_.backward}) pass->bare_launches += kernels * calls;
   }
 
   // A weight's GEMM and the two for its gradients. Returns the time of the first.
@@ -435,8 +436,8 @@ class Pricer {
 
   // Hugging Face's models give SDPA a window as a mask.
   bool masks_window(const Attention& local) const {
-    const bool is_sdpa =
-        is_among(layout_.attention_kernel, AttentionChoice::usual, AttentionChoice::sdpa);
+    const bool is_sdpa = is_among(layout_.attention_kernel, AttentionChoice::usual,
+                                  AttentionChoice::sdpa, AttentionChoice::cudnn);
     return software_.masks_windows && is_sdpa && local.window > 0 &&
            local.window <= layout_.seq_len;
   }

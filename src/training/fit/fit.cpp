@@ -14,15 +14,48 @@ constexpr FitOptions kCalibrating{.typical_error = 0.04, .prior_width = 0.2, .le
 // A source's runs share its cluster's quirks, so many of them say little more than a few.
 std::vector<double> source_weights(const Samples& samples) {
   constexpr double kIndependentRuns = 8;
+  const auto worth = [](const Run& run) { return run.is_fully_described ? 1 : 0.3; };
   std::map<std::string, double> sizes;
-  for (const Sample* sample : samples) ++sizes[sample->run.source];
+  for (const Sample* sample : samples) sizes[sample->run.source] += worth(sample->run);
   std::vector<double> weights;
   weights.reserve(samples.size());
   for (const Sample* sample : samples) {
-    weights.push_back(std::min(1.0, kIndependentRuns / sizes[sample->run.source]));
+    weights.push_back(worth(sample->run) *
+                      std::min(1.0, kIndependentRuns / sizes[sample->run.source]));
   }
   return weights;
 }
+
+// A source is faster or slower than others for reasons that no key says, such as its cooling or its
+// data loader. Taking a part of its mean error from each of its runs, as generalised least squares
+// does, makes a constant follow the differences within sources more than those between them.
+class SourceEffects {
+ public:
+  /// `spread` is the deviation between sources, over that of the runs within one.
+  SourceEffects(const Samples& samples, const std::vector<double>& weights, double spread)
+      : weights_(weights), spread_(spread) {
+    for (std::size_t i = 0; i < samples.size(); ++i) runs_[samples[i]->run.source].push_back(i);
+  }
+
+  void remove_from(std::span<double> errors) const {
+    constexpr double kFar = 0.4;  // An odd run must not move the rest.
+    for (const auto& [source, runs] : runs_) {
+      double sum = 0;
+      double weight = 0;
+      for (const std::size_t i : runs) {
+        sum += weights_[i] * std::clamp(errors[i], -kFar, kFar);
+        weight += weights_[i];
+      }
+      const double share = 1 - 1 / std::sqrt(1 + weight * spread_ * spread_);
+      for (const std::size_t i : runs) errors[i] -= share * sum / weight;
+    }
+  }
+
+ private:
+  const std::vector<double>& weights_;
+  double spread_;
+  std::map<std::string, std::vector<std::size_t>> runs_;
+};
 
 Samples timed(Samples samples) {
   std::erase_if(samples, [](const Sample* sample) { return !sample->run.step; });
@@ -30,11 +63,15 @@ Samples timed(Samples samples) {
 }
 
 RunTuning fit_time(Constants<RunTuning> constants, const Samples& samples, const RunTuning& prior,
-                   const FitOptions& options) {
-  const auto residual = [&](const RunTuning& tuning, std::size_t i) {
-    return std::log(samples[i]->time_ratio(tuning));
+                   const FitOptions& options, double source_spread = 0) {
+  const std::vector<double> weights = source_weights(samples);
+  const SourceEffects effects(samples, weights, source_spread);
+  const auto residuals = [&](const RunTuning& tuning, std::span<double> errors) {
+    for (std::size_t i = 0; i < errors.size(); ++i)
+      errors[i] = std::log(samples[i]->time_ratio(tuning));
+    effects.remove_from(errors);
   };
-  return fit(constants, prior, source_weights(samples), residual, options);
+  return fit_jointly(constants, prior, weights, residuals, options);
 }
 
 // A run without a reading still bounds its memory: from above if it finished, else from below.
@@ -90,9 +127,10 @@ std::vector<Sample> prepare(std::vector<Run> runs) {
 }
 
 RunTuning fit_runs(const Samples& samples) {
-  return fit_memory(memory_constants(), samples,
-                    fit_time(time_constants(), timed(samples), unfitted<RunTuning>(), kFitting),
-                    kFitting);
+  constexpr double kSourceSpread = 0.6;
+  const RunTuning of_time =
+      fit_time(time_constants(), timed(samples), unfitted<RunTuning>(), kFitting, kSourceSpread);
+  return fit_memory(memory_constants(), samples, of_time, kFitting);
 }
 
 Calibration calibrate(const Samples& samples, const RunTuning& prior) {

@@ -61,7 +61,8 @@ std::vector<Run> read_runs(const Table& table, RowReader& reader) {
     Run run{.id = row.text("id", row.origin()),
             .source = row.text("source", "unnamed"),
             .job = read_row_job(table, row, reader),
-            .out_of_memory = row.flag("oom", false)};
+            .out_of_memory = row.flag("oom", false),
+            .is_fully_described = !row.has("not_expressible")};
     if (row.has("step_time_s") && !run.out_of_memory)
       run.step = Seconds(row.number("step_time_s", {1e-6, 1e7}));
     if (row.has("peak_memory_gib") && !run.out_of_memory) {

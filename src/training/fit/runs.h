@@ -26,6 +26,7 @@ struct Run {
   std::optional<Bytes> memory;
   MemoryKind memory_kind = MemoryKind::allocated;
   bool out_of_memory = false;
+  bool is_fully_described = true;  ///< Its keys say all that bears on its cost.
 
   bool has_experts() const { return job.model.has_experts(); }
 };

@@ -154,6 +154,15 @@ Fields with_layout_file(const Fields& request) {
     if (file["assumed"].find(key) != nullptr) layout.erase(key);
   }
   note_content(path, [&] { return to_json(layout); });
+  // Replicas fill whatever the other degrees leave.
+  const auto is_given = [&](const char* key) { return request.has(key); };
+  if (std::ranges::any_of(std::array{"gpus", "tp", "pp", "cp"}, is_given)) {
+    const auto degree = [&](const char* key) {
+      return Fields(layout, path).integer(key, row_of(Key::gpus).range, 1);
+    };
+    if (degree("shard_group") == degree("dp") * degree("cp")) layout.erase("shard_group");
+    if (layout.find("gpus") != nullptr || is_given("gpus")) layout.erase("dp");
+  }
   const Fields keys(layout, path);
   if (keys.has("layout")) keys.fail("layout", "stands inside a layout; remove it");
   check_format(keys, kLayoutFormat);

@@ -10,6 +10,7 @@
 #include "training/fit/evidence.h"
 #include "training/frameworks/adapter.h"
 #include "training/job/rules.h"
+#include "training/search/kernels.h"
 
 namespace flopcast {
 namespace {
@@ -424,8 +425,9 @@ std::vector<Layout> slices(const Job& job, const Space& space) {
       .done();
 }
 
-Coverage for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+Coverage for_each_candidate(const Job& job, const Space& space, const Layout& degrees,
                             const std::function<bool(const Candidate&)>& visit) {
+  const Layout slice = with_fastest_kernels(job, space.pinned, degrees);
   std::optional<SliceSearch> search;
   bool is_skipped = false;
   for (const Layout& choice : block_choices(job, space, slice)) {

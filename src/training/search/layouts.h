@@ -46,7 +46,7 @@ struct Coverage {
 };
 
 /// Calls `visit` for each launchable layout of a slice that is priced, until it returns false.
-Coverage for_each_candidate(const Job& job, const Space& space, const Layout& slice,
+Coverage for_each_candidate(const Job& job, const Space& space, const Layout& degrees,
                             const std::function<bool(const Candidate&)>& visit);
 
 }  // namespace flopcast

@@ -77,7 +77,8 @@ TEST(Search, FindsWhatBruteForceFinds) {
     for (const auto& [model, memory_gib] :
          {std::pair("llama-2-7b", 80.0), {"llama-2-7b", 13.5}, {"qwen3-30b-a3b", 30.0}}) {
       const Job job = small_job(model, framework, memory_gib);
-      const Space space{{Key::cuda_graphs, Key::recompute_layers}};
+      const Space space{
+          {Key::cuda_graphs, Key::recompute_layers, Key::attention_kernel, Key::deepep}};
       const Ranking ranking = rank_layouts(job, space, 1, 1);
       ASSERT_FALSE(ranking.best.empty()) << model << " with " << framework;
       EXPECT_DOUBLE_EQ(ranking.fastest.value_or(Candidate()).estimate.step.value,
@@ -85,6 +86,19 @@ TEST(Search, FindsWhatBruteForceFinds) {
           << model << " with " << framework << " in " << memory_gib << " GiB";
     }
   }
+}
+
+TEST(Search, TakesAFasterAttentionKernelAndDispatcherUnlessTheyArePinned) {
+  const Job job = small_job("qwen3-30b-a3b", "torchtitan", 30);
+  const auto fastest = [&](const Space& space) {
+    return rank_layouts(job, space, 1, 1).fastest.value_or(Candidate());
+  };
+  const Candidate open = fastest({});
+  const Candidate pinned = fastest({{Key::attention_kernel, Key::deepep}});
+  EXPECT_EQ(open.layout.attention_kernel, AttentionChoice::flash3);
+  EXPECT_EQ(pinned.layout.attention_kernel, AttentionChoice::usual);
+  EXPECT_EQ(pinned.layout.deepep, job.layout.deepep);
+  EXPECT_LT(open.estimate.step, pinned.estimate.step);
 }
 
 TEST(Search, OffersOnlyPossibleLayoutsEachOnceAndPricedAsAlone) {
