@@ -88,17 +88,16 @@ TEST(Search, FindsWhatBruteForceFinds) {
   }
 }
 
-TEST(Search, TakesAFasterAttentionKernelAndDispatcherUnlessTheyArePinned) {
-  const Job job = small_job("qwen3-30b-a3b", "torchtitan", 30);
-  const auto fastest = [&](const Space& space) {
-    return rank_layouts(job, space, 1, 1).fastest.value_or(Candidate());
-  };
-  const Candidate open = fastest({});
-  const Candidate pinned = fastest({{Key::attention_kernel, Key::deepep}});
-  EXPECT_EQ(open.layout.attention_kernel, AttentionChoice::flash3);
-  EXPECT_EQ(pinned.layout.attention_kernel, AttentionChoice::usual);
-  EXPECT_EQ(pinned.layout.deepep, job.layout.deepep);
-  EXPECT_LT(open.estimate.step, pinned.estimate.step);
+TEST(Search, TakesAFasterAttentionKernelOrDispatcherUnlessItIsPinned) {
+  for (const auto& [job, key] :
+       {std::pair(small_job("llama-2-7b", "fsdp", 80), Key::attention_kernel),
+        {small_job("qwen3-30b-a3b", "torchtitan", 30), Key::deepep}}) {
+    const Candidate open = rank_layouts(job, {}, 1, 1).fastest.value_or(Candidate());
+    const Candidate pinned = rank_layouts(job, {{key}}, 1, 1).fastest.value_or(Candidate());
+    EXPECT_TRUE(differences(open.layout, job.layout).has(key));
+    EXPECT_FALSE(differences(pinned.layout, job.layout).has(key));
+    EXPECT_LT(open.estimate.step, pinned.estimate.step);
+  }
 }
 
 TEST(Search, OffersOnlyPossibleLayoutsEachOnceAndPricedAsAlone) {
