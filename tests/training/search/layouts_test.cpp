@@ -90,7 +90,7 @@ TEST(Search, FindsWhatBruteForceFinds) {
 
 TEST(Search, TakesAFasterAttentionKernelOrDispatcherUnlessItIsPinned) {
   for (const auto& [job, key] :
-       {std::pair(small_job("llama-2-7b", "fsdp", 80), Key::attention_kernel),
+       {std::pair(small_job("llama-2-7b", "transformers", 80), Key::attention_kernel),
         {small_job("qwen3-30b-a3b", "torchtitan", 30), Key::deepep}}) {
     const Candidate open = rank_layouts(job, {}, 1, 1).fastest.value_or(Candidate());
     const Candidate pinned = rank_layouts(job, {{key}}, 1, 1).fastest.value_or(Candidate());
