@@ -1,0 +1,3 @@
+extends: internlm2
+traits:
+  kv_heads: null

@@ -1,0 +1,4 @@
+extends: bart
+traits:
+  norm_place: "'before'"
+  without_final_norm: false
