@@ -3,6 +3,10 @@ terms:
   routed: num_experts ?? n_routed_experts
 traits:
   mlp_bias: mlp_bias
+refusals:
+  mlp_bias:
+    if: mlp_bias and not n_shared_experts
+    say: is supported only with shared experts
 defaults:
   num_hidden_layers: 32
   hidden_size: 4096

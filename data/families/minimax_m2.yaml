@@ -1,8 +1,11 @@
 extends: mixtral
 traits:
   sliding_window: null
+  sliding_layer: null
   qk_norm: "'per_head'"
-  rotary_fraction: rope_parameters.partial_rotary_factor ?? partial_rotary_factor
+  rotary_fraction: >-
+    rope_parameters.partial_rotary_factor ?? partial_rotary_factor
+    ?? (rotary_dim / head_dim if rotary_dim != null else 1)
 defaults:
   num_hidden_layers: 62
   hidden_size: 3072

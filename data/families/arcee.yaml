@@ -1,0 +1,9 @@
+extends: llama
+traits:
+  gated_mlp: false
+  squared_relu: hidden_act == 'relu2'
+defaults:
+  hidden_size: 2560
+  intermediate_size: 18432
+  max_position_embeddings: 4096
+  hidden_act: "'relu2'"

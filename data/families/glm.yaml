@@ -1,0 +1,3 @@
+extends: glm4
+traits:
+  norm_place: null
