@@ -1,0 +1,4 @@
+extends: multimodal/_common
+traits:
+  text_type: text_config.model_type ?? 'qwen3_vl_text'
+  vision_type: "'qwen3_vl_vision'"

@@ -1,0 +1,3 @@
+extends: multimodal/glm4v
+traits:
+  text_type: "'glm4v_moe_text'"

@@ -1,0 +1,4 @@
+extends: multimodal/_flat
+traits:
+  text_type: "'glm5_next_text'"
+  vision_type: "'glm5_next_vision'"

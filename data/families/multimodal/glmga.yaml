@@ -1,0 +1,1 @@
+extends: multimodal/glm46v

@@ -1,0 +1,3 @@
+extends: multimodal/_common
+refusals:
+  model_type: {say: 'runs its middle layers several times, which is not modelled'}

@@ -1,0 +1,3 @@
+extends: multimodal/minicpmv4_6
+traits:
+  tied_embeddings: tie_word_embeddings ?? true

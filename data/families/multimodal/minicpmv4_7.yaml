@@ -1,0 +1,1 @@
+extends: multimodal/minicpmv4_6

@@ -1,0 +1,4 @@
+extends: multimodal/qwen2_5_omni
+traits:
+  text_type: "'qwen3_omni_moe_text'"
+  vision_type: "'qwen3_vl_vision'"

@@ -1,0 +1,4 @@
+extends: multimodal/_common
+traits:
+  text_type: "'qwen4_text'"
+  vision_type: "'qwen4_vision'"
