@@ -1,0 +1,1 @@
+extends: multimodal/gemma4_assistant

@@ -1,0 +1,1 @@
+extends: multimodal/blip-2

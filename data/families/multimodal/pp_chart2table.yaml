@@ -1,0 +1,1 @@
+extends: multimodal/got_ocr2

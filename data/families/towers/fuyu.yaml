@@ -1,0 +1,4 @@
+extends: towers/_patches_alone
+traits:
+  hidden: text.hidden
+defaults: {patch_size: 30}

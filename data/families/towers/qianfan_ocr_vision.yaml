@@ -1,0 +1,2 @@
+extends: towers/internvl_vision
+defaults: {attention_bias: true}
