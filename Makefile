@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all run test test-torch wheel lint refit snapshot with-tests clean
+.PHONY: all run test wheel lint refit snapshot with-tests clean
 .PHONY: cuda gpu-bundle
 
 ## The program, at build/flopcast, and the library.
@@ -29,13 +29,6 @@ with-tests:
 # Tests share the cores, so their threads should not spin while they wait.
 test: with-tests
 	OMP_WAIT_POLICY=passive ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --progress
-
-## The Python tests again, with those that need PyTorch and transformers.
-test-torch: with-tests
-	$(PYTHON) -m venv $(BUILD)/torch
-	$(BUILD)/torch/bin/pip install --quiet torch 'transformers>=5' pandas h5py pytest
-	FLOPCAST=$(abspath $(BUILD))/flopcast PYTHONPATH=$(abspath $(BUILD))/python \
-	  $(BUILD)/torch/bin/pytest tests/python
 
 ## dist/flopcast-*.whl for PYTHON, which is then tried in fresh environments.
 wheel:

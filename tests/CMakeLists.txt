@@ -13,7 +13,8 @@ target_precompile_headers(flopcast_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>
   <filesystem> <fstream> <random> <complex> <functional>)
 
 include(GoogleTest)
-gtest_discover_tests(flopcast_tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(flopcast_tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES ENVIRONMENT HF_HUB_OFFLINE=1)
 
 # Tests that are programs of their own.
 file(GLOB programs CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt */*/*/CMakeLists.txt)

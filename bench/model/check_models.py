@@ -3,7 +3,7 @@
     python bench/model/check_models.py                 # rewrites tests/core/model/reference.jsonl
     python bench/model/check_models.py --draws 50 --out more.jsonl [CONFIG.json ...]
 
-It covers the catalogue, seeded random configs of every family, and any files that are named.
+It covers the catalogue, seeded random configs of the commonest families, and any named files.
 FLOPCAST_REFERENCE=more.jsonl makes the test read another record. Needs torch and transformers.
 """
 
@@ -20,6 +20,7 @@ from typing import Any
 
 import torch
 import transformers
+import transformers_types
 from torch.utils.flop_counter import FlopCounterMode
 
 Config = dict[str, Any]
@@ -28,6 +29,12 @@ ROOT = Path(__file__).resolve().parents[2]
 SEQ_LEN = 24
 # Their forward pass is all plain products, which PyTorch's counter sees.
 COUNTED_FAMILIES = {"bert", "roberta", "gpt2", "gpt_neox", "opt", "llama", "qwen3", "gemma2", "t5"}
+DRAWN_FAMILIES = """bert bloom cohere cohere2 deepseek_v2 deepseek_v3 falcon gemma gemma2 gemma3
+    glm4 glm4_moe glm4_moe_lite gpt2 gpt_neox gpt_oss gptj granite granitemoe
+    kimi_k2 llama llama4 minimax_m2 ministral ministral3 mistral mixtral mpt olmo2
+    olmo3 olmoe opt phi phi3 qwen2 qwen2_5_vl qwen2_moe qwen3 qwen3_5 qwen3_5_moe
+    qwen3_moe qwen3_next qwen3_vl qwen3_vl_moe roberta smollm3 starcoder2
+    switch_transformers t5 xlm-roberta"""
 BERT_HEADS = ["Model", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification"]
 BERT_HEADS += ["ForQuestionAnswering", "ForMultipleChoice"]
 # Keys that transformers reads though its config classes do not declare them.
@@ -191,12 +198,19 @@ def draw(family: str, rng: random.Random) -> Config:
 
 def records(draws: int, files: list[Path]) -> Iterator[Config]:
     for path in sorted((ROOT / "data/models").glob("*.json")):
-        yield {"catalogue": path.stem, **facts(json.loads(path.read_text()))}
+        config = json.loads(path.read_text())
+        if config["model_type"].removesuffix("_text") in DRAWN_FAMILIES.split() and (
+            "vision_config" not in config
+        ):
+            yield {"catalogue": path.stem, **facts(config)}
+        elif config["model_type"] in transformers_types.CLASSES:
+            counts = transformers_types.facts(config)
+            del counts["kinds"]
+            yield {"catalogue": path.stem, **counts}
     for path in files:
         config = json.loads(path.read_text())
         yield {"config": config, **facts(config)}
-    for path in sorted((ROOT / "data/families").glob("[!_]*.yaml")):
-        family = path.stem
+    for family in DRAWN_FAMILIES.split():
         rng = random.Random(family)
         # The bare name checks the family's defaults.
         bare: Config = {"model_type": family}

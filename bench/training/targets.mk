@@ -7,10 +7,8 @@ bench-clusters: all
 .PHONY: traced
 
 ## Traces the peak memory of Hugging Face training steps anew, into tests/training/traced.csv.
-traced:
-	$(PYTHON) -m venv $(BUILD)/torch
-	$(BUILD)/torch/bin/pip install --quiet torch 'transformers>=5.27' peft
-	$(BUILD)/torch/bin/python -B bench/training/traced_table.py tests/training/traced.csv
+traced: with-tests
+	PYTHONPATH=$(BUILD)/python .venv/bin/python -B bench/training/traced_table.py tests/training/traced.csv
 
 .PHONY: check-recipes
 

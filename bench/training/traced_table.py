@@ -7,12 +7,20 @@ import csv
 import json
 import random
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tracer import VERSIONS, Peak, Settings, trace
+import flopcast
+import peft
+import torch
+import transformers
 
 CATALOGUE = Path(__file__).resolve().parents[2] / "data" / "models"
+VERSIONS = ", ".join(
+    f"{package.__name__} {package.__version__.split('+')[0]}"
+    for package in (torch, transformers, peft)
+)
 GPU = "b200-sxm-180gb"
 # A step that takes more is drawn again, so that every row is one that the GPU could run.
 MAX_PEAK_GIB = 160
@@ -38,6 +46,49 @@ METHODS = {
 }
 
 
+@dataclass(frozen=True)
+class Settings:
+    """With `pure_bf16` off, the step runs under bf16 autocast and what it trains is in fp32."""
+
+    seq_len: int
+    micro_batch: int = 1
+    accumulation_steps: int = 1
+    checkpointing: bool = False
+    pure_bf16: bool = False
+    # A rank above 0 freezes the model, in bf16. The targets are "all" or "attention".
+    lora_rank: int = 0
+    lora_targets: str = "all"
+
+
+def lora_modules(model: Any, targets: str) -> str | list[str]:
+    if targets == "all":
+        return "all-linear"
+    return [
+        f"{path}.{name}"
+        for path, module in model.named_modules()
+        if type(module).__name__.endswith("Attention")
+        for name, child in module.named_children()
+        if isinstance(child, torch.nn.Linear)
+    ]
+
+
+def trace(config: dict[str, Any], settings: Settings) -> Any:
+    """The peak of one step of Hugging Face's Trainer."""
+    dtype = torch.bfloat16 if settings.pure_bf16 or settings.lora_rank else torch.float32
+    auto: Any = transformers.AutoModelForCausalLM
+    with torch.device("meta"):
+        model = auto.from_config(transformers.AutoConfig.for_model(**config), dtype=dtype)
+        if settings.lora_rank:
+            modules = lora_modules(model, settings.lora_targets)
+            lora = peft.LoraConfig(r=settings.lora_rank, target_modules=modules)
+            model = peft.get_peft_model(model, lora)
+    if settings.checkpointing:
+        model.activation_checkpointing_enable({"use_reentrant": False})
+    tokens = torch.ones(settings.micro_batch, settings.seq_len, dtype=torch.long)
+    traced = flopcast.trace(model, {"input_ids": tokens, "labels": tokens})
+    return traced.peak(accumulates=settings.accumulation_steps > 1)
+
+
 def draw_settings(generator: random.Random, method: str, max_length: int) -> Settings:
     seq_len = generator.choice([length for length in LENGTHS if length <= max_length])
     is_lora = method.startswith("lora-")
@@ -55,7 +106,7 @@ def draw_settings(generator: random.Random, method: str, max_length: int) -> Set
 
 def trace_new_step(
     model: str, method: str, seed: str, taken: set[Settings]
-) -> tuple[Settings, Peak]:
+) -> tuple[Settings, Any]:
     config = json.loads((CATALOGUE / f"{model}.json").read_text())
     generator = random.Random(seed)
     for _ in range(MAX_DRAWS):
@@ -68,7 +119,7 @@ def trace_new_step(
     sys.exit(f"error: no {method} step of {model} fits {GPU}; give the model another method")
 
 
-def table_row(row_id: str, model: str, settings: Settings, peak: Peak) -> dict[str, Any]:
+def table_row(row_id: str, model: str, settings: Settings, peak: Any) -> dict[str, Any]:
     return {
         "id": row_id,
         "source": "tracer",

@@ -1,4 +1,4 @@
-# What holds for every family. docs/models.md describes these files.
+# What holds for every family. docs/families.md describes these files.
 terms:
   architecture: architectures[0]
 traits:
@@ -10,6 +10,14 @@ traits:
   context_length: max_position_embeddings
   tied_embeddings: tie_word_embeddings
   bidirectional: not (is_causal ?? true)
+  kind: "'sliding_attention' if trait.sliding_layer and trait.sliding_window else 'full_attention'"
+  spelt_out_gelu: (activation_function ?? hidden_act) == 'gelu_new'
+  relu: (activation_function ?? hidden_act) == 'relu'
+kinds:
+  full_attention: {sliding_window: null}
+  sliding_attention: {needs: sliding_window}
+  chunked_attention: {needs: sliding_window}
+  decoder: {cross_attention: true, sliding_window: null}
 defaults: {}
 refusals:
   add_cross_attention: {say: is not supported in a model without an encoder}
@@ -21,8 +29,6 @@ warnings:
       architecture != null and not ('CausalLM' in architecture or 'LMHeadModel' in architecture
       or 'ConditionalGeneration' in architecture)
     say: names no language model, but the model is counted as one, with its whole head
-  vision_config: {if: outer.vision_config != null, say: is left out; only the text model counts}
-  audio_config: {if: outer.audio_config != null, say: is left out; only the text model counts}
   quantization_config:
     if: outer.quantization_config or quantization_config
     say: is left out; the precision is that of the run, not of the checkpoint

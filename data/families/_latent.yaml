@@ -1,6 +1,8 @@
-# Latent attention, also under a name that is not known. No size has a default here.
+# MLA and DeepSeek's experts. No size has a default here.
 extends: _biased
 traits:
+  mla: true
+  kv_heads: null
   kv_lora_rank: kv_lora_rank
   q_lora_rank: q_lora_rank
   head_dim: qk_nope_head_dim + qk_rope_head_dim
@@ -13,12 +15,8 @@ traits:
   expert_layer: routed != null and layer >= (first_k_dense_replace ?? 0)
 terms:
   routed: num_local_experts ?? n_routed_experts ?? num_experts
-refusals:
-  linear_attn_config: {say: is not supported beside latent attention}
-  num_shared_experts: {say: is not supported under this name}
 warnings:
   num_attention_heads: null
-  index_topk: {say: is left out; attention is counted in full and without its indexer}
   moe_layer_freq:
     if: (moe_layer_freq ?? 1) != 1
     say: is ignored, as in transformers; every layer after the dense ones has experts

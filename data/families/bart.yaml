@@ -24,11 +24,10 @@ input_parts:
   encoder_positions:
     table: [max_position_embeddings + trait.reserved_positions, trait.hidden]
     if: whole
-  # Every encoder is given one norm outside its layers. This is for one that has two.
   encoder_embedding_norm:
     norm: trait.hidden
     bias: true
-    if: whole and trait.embedding_norm and not trait.without_final_norm
+    if: whole and trait.embedding_norm
 refusals:
   add_cross_attention: null
   architectures:

@@ -1,5 +1,6 @@
 extends: _biased
 traits:
+  fp32_norm_weight: true
   bidirectional: use_bidirectional_attention or not (is_causal ?? true)
 defaults:
   num_hidden_layers: 28

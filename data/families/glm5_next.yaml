@@ -1,9 +1,11 @@
-# Its streams end in a plain mean, where those of the trait `streams` end in a weighted one.
 extends: glm_moe_dsa
 terms:
   routed: num_local_experts ?? n_routed_experts
   factors: (2 + hc_mult) * hc_mult
 traits:
+  streams: hc_mult
+  own_stream_weights: true
+  index_pooling: index_kpool
   positions: "'none'"
   kind: "'indexed_attention' if layer % 4 == 3 else 'linear_attention'"
   expert_layer: mlp_layer_types[layer] == 'sparse' if mlp_layer_types != null else layer >= 3
@@ -19,11 +21,6 @@ layer_parts:
   index_pool_bias: {weights: index_kpool * index_head_dim, if: trait.index_heads}
   stream_factors: {gemm: [hc_mult * hidden_size, factors], bias: true, times: 2}
   stream_scales: {weights: 3, times: 2}
-warnings:
-  hc_mult:
-    if: hc_mult > 1
-    say: widens the residual stream; its memory and traffic are those of one
-  index_kpool: {if: index_kpool > 1, say: pools the indexer's keys; it is priced as if it kept all}
 defaults:
   num_hidden_layers: 45
   hidden_size: 4096

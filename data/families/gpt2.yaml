@@ -11,6 +11,7 @@ traits:
   dropout: resid_pdrop
   attention_dropout: attn_pdrop
 defaults:
+  activation_function: "'gelu_new'"
   vocab_size: 50257
   n_layer: 12
   n_embd: 768

@@ -1,5 +1,6 @@
 extends: _classic
 traits:
+  keeps_fused_qkv: true
   qkv_bias: attention_bias
   output_bias: attention_bias
   rotary_fraction: rope_parameters.partial_rotary_factor ?? rotary_pct

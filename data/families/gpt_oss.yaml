@@ -1,5 +1,6 @@
 extends: _biased
 traits:
+  fp32_norm_weight: true
   sinks: true
   sliding_window: sliding_window
   layer_types: layer_types

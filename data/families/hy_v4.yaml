@@ -1,10 +1,11 @@
-# Its hyper-connections do not mix the streams with each other, unlike those of the trait `streams`.
 extends: deepseek_v32
 terms:
   routed: num_local_experts ?? n_routed_experts
   shares_index: >-
     indexer_types[layer] == 'shared' if indexer_types != null else layer > 0 and layer % 4 != 1
 traits:
+  streams: hc_mult
+  own_stream_weights: true
   expert_layer: mlp_layer_types[layer] == 'sparse' if mlp_layer_types != null else layer > 0
   index_heads: 0 if shares_index else index_n_heads
   gated_attention: true
@@ -15,10 +16,6 @@ layer_parts:
 output_parts:
   stream_factors: {gemm: [hc_mult * hidden_size, hc_mult], bias: true}
   stream_scale: {weights: 1}
-warnings:
-  hc_mult:
-    if: hc_mult > 1
-    say: widens the residual stream; its memory and traffic are those of one
 defaults:
   num_hidden_layers: 34
   hidden_size: 2816

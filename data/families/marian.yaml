@@ -14,9 +14,6 @@ input_parts:
 refusals:
   architectures:
     say: must name MarianMTModel (the whole model) or MarianForCausalLM (its decoder)
-  model_type:
-    if: whole
-    say: has an encoder with no norm outside its layers, which is not modelled
   decoder_vocab_size:
     if: not two_vocabularies and (decoder_vocab_size or vocab_size) != vocab_size
     say: may differ from vocab_size only where the encoder has a table of its own

@@ -1,5 +1,6 @@
 extends: _biased
 traits:
+  fp32_norm_weight: true
   norm_place: "'after'"
   qk_norm: "'per_head'"
 defaults:

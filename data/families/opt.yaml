@@ -15,6 +15,7 @@ traits:
 warnings:
   layerdrop: {say: is left out; every layer counts as run}
 defaults:
+  activation_function: "'relu'"
   num_hidden_layers: 12
   hidden_size: 768
   num_attention_heads: 12

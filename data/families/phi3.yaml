@@ -1,5 +1,6 @@
 extends: _modern
 traits:
+  keeps_fused_qkv: true
   rotary_fraction: rope_parameters.partial_rotary_factor ?? partial_rotary_factor
   dropout: resid_pdrop
   sliding_window: sliding_window

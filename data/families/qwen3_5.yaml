@@ -4,12 +4,14 @@ traits:
   gated_attention: true
   rotary_fraction: rope_parameters.partial_rotary_factor ?? partial_rotary_factor
   layer_types: layer_types
-  linear_layer: (layer + 1) % full_attention_interval != 0
+  kind: "'linear_attention' if (layer + 1) % full_attention_interval else 'full_attention'"
   linear_key_heads: linear_num_key_heads
   linear_value_heads: linear_num_value_heads
   linear_key_dim: linear_key_head_dim
   linear_value_dim: linear_value_head_dim
   linear_convolution: linear_conv_kernel_dim
+kinds:
+  linear_attention: {mixer: "'gated_delta'"}
 defaults:
   num_hidden_layers: 32
   hidden_size: 4096

@@ -1,9 +1,11 @@
-# Each branch reads a gated mean of several streams, which the trait `streams` does not describe.
 # Every stream has a norm, and the branch's own norm stands for the first.
 extends: qwen3_5
 terms:
   wide: hc_count * hidden_size
 traits:
+  streams: hc_count
+  own_stream_weights: true
+  index_pooling: indexer_compress_ratio
   kind: "'linear_attention' if (layer + 1) % full_attention_interval else 'indexed_attention'"
   sparse_top_k: indexer_budget
   index_heads: indexer_n_heads
@@ -24,13 +26,6 @@ output_parts:
   stream_gate_up: {gemm: [hc_lowrank, wide]}
 refusals:
   indexer_kv_heads: {if: "(indexer_kv_heads ?? 1) != 1", say: is supported only as 1}
-warnings:
-  hc_count:
-    if: hc_count > 1
-    say: widens the residual stream; its memory and traffic are those of one
-  indexer_compress_ratio:
-    if: (indexer_compress_ratio ?? 1) > 1
-    say: pools the indexer's keys; it is priced as if it kept all
 defaults:
   num_hidden_layers: 40
   hidden_size: 2048

@@ -10,11 +10,12 @@ traits:
   # Untied, the encoder and the decoder each get a token table beside the shared one.
   untied_copies: 0 if tie_word_embeddings else 2 * vocab_size * (hidden_size ?? d_model)
   expert_layer: encoder_step == 1 or encoder_step > 1 and layer % encoder_step == 1
-  decoder_expert_layer: decoder_step == 1 or decoder_step > 1 and layer % decoder_step == 1
   experts: num_experts
   top_k: 1
   expert_ffn_hidden: d_ff
   router_bias: router_bias
+kinds:
+  decoder: {expert_layer: decoder_step == 1 or decoder_step > 1 and layer % decoder_step == 1}
 warnings:
   tie_word_embeddings: null
   is_gated_act: {say: is ignored; transformers builds these MLPs without a gate}

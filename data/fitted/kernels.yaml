@@ -1,54 +1,54 @@
 # Written by `make refit`.
 ada:
-  launch_us: 2.2
-  memory_efficiency: 0.841
-  memory_ramp_mib: 0.01396
-  cache_speedup: 3.195
-  matmul_efficiency: 0.628
-  fp8_efficiency: 0.5687
-  fp8_block_efficiency: 0.6234
-  fp4_efficiency: 0.6763
-  throttle: 0.2074
-  throttle_ms: 7.76
-  tile_startup_depth: 61.81
-  tile_load_cost: 76.43
-  quantised_load_cost: 1.302
-  depth_step_ns: 1.277
-  split_us: 1.789
+  launch_us: 2.236
+  memory_efficiency: 0.8408
+  memory_ramp_mib: 0.01609
+  cache_speedup: 3.19
+  matmul_efficiency: 0.6337
+  fp8_efficiency: 0.573
+  fp8_block_efficiency: 0.6242
+  fp4_efficiency: 0.6791
+  throttle: 0.2113
+  throttle_ms: 6.152
+  tile_startup_depth: 53.48
+  tile_load_cost: 70.84
+  quantised_load_cost: 1.269
+  depth_step_ns: 1.251
+  split_us: 2.824
   partial_wave_cost: 0.1
-  roofline_sharpness: 2.66
-  cast_us: 9.87
-  block_cast_us: 3.432
-  block_cast_efficiency: 0.6761
-  cast_efficiency: 0.9562
-  attention_launch_us: 5.905
-  attention_efficiency: 0.5237
-  flash2_speed: 1.178
+  roofline_sharpness: 2.593
+  cast_us: 9.809
+  block_cast_us: 3.434
+  block_cast_efficiency: 0.6744
+  cast_efficiency: 0.9652
+  attention_launch_us: 5.86
+  attention_efficiency: 0.5284
+  flash2_speed: 1.18
   cudnn_speed: 1.399
-  backward_efficiency: 0.7247
-  fp8_attention_speedup: 1.681
-  softmax_depth: 29.26
-  attention_startup_keys: 152.6
-  trtllm_startup: 0.2682
-  attention_tail: 0.4948
-  attention_cache_speedup: 4.25
-  cache_write_passes: 1.183
+  backward_efficiency: 0.7265
+  fp8_attention_speedup: 1.678
+  softmax_depth: 28.69
+  attention_startup_keys: 154.3
+  trtllm_startup: 0.2685
+  attention_tail: 0.5053
+  attention_cache_speedup: 4.255
+  cache_write_passes: 1.175
   decode_launch_us: 12.2
-  decode_efficiency: 0.8112
-  decode_tile_us: 5.708
-  trtllm_decode_launch: 0.7583
-  trtllm_decode_tile: 0.4015
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
+  decode_efficiency: 0.8118
+  decode_tile_us: 5.662
+  trtllm_decode_launch: 0.7582
+  trtllm_decode_tile: 0.4031
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
   expert_launch_us: 27.19
-  expert_efficiency: 0.6268
-  expert_fp8_efficiency: 0.5355
-  expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8426
-  expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.4
-  expert_startup_depth: 373.5
-  permute_passes: 2.699
+  expert_efficiency: 0.6287
+  expert_fp8_efficiency: 0.5366
+  expert_fp8_block_efficiency: 0.3588
+  expert_fp4_efficiency: 0.8437
+  expert_memory_efficiency: 0.8908
+  expert_tile_rows: 136.3
+  expert_startup_depth: 375.1
+  permute_passes: 2.701
   collective_launch_us: 4.402
   link_efficiency: 0.8069
   pair_efficiency: 1
@@ -68,55 +68,55 @@ ada:
   network_hop_us: 19.24
   network_ramp_us: 61.05
 ampere:
-  launch_us: 3.36
-  memory_efficiency: 0.8281
-  memory_ramp_mib: 0.2792
+  launch_us: 3.362
+  memory_efficiency: 0.8286
+  memory_ramp_mib: 0.2711
   cache_speedup: 1
-  matmul_efficiency: 0.8099
-  fp8_efficiency: 0.6713
-  fp8_block_efficiency: 0.6234
-  fp4_efficiency: 0.6763
+  matmul_efficiency: 0.8106
+  fp8_efficiency: 0.6727
+  fp8_block_efficiency: 0.6242
+  fp4_efficiency: 0.6791
   throttle: 0.01
-  throttle_ms: 20
-  tile_startup_depth: 173.5
-  tile_load_cost: 58.55
-  quantised_load_cost: 0.7581
-  depth_step_ns: 1.606
-  split_us: 3.058
-  partial_wave_cost: 0.1553
-  roofline_sharpness: 3.461
-  cast_us: 9.934
-  block_cast_us: 3.432
-  block_cast_efficiency: 0.6761
+  throttle_ms: 9.321
+  tile_startup_depth: 174.7
+  tile_load_cost: 59.36
+  quantised_load_cost: 0.7477
+  depth_step_ns: 1.605
+  split_us: 3.057
+  partial_wave_cost: 0.1519
+  roofline_sharpness: 3.457
+  cast_us: 9.938
+  block_cast_us: 3.434
+  block_cast_efficiency: 0.6744
   cast_efficiency: 1
-  attention_launch_us: 5.158
-  attention_efficiency: 0.5145
+  attention_launch_us: 5.255
+  attention_efficiency: 0.5138
   flash2_speed: 1.2
-  cudnn_speed: 1.324
-  backward_efficiency: 0.8841
-  fp8_attention_speedup: 1.487
-  softmax_depth: 55.73
-  attention_startup_keys: 180
-  trtllm_startup: 0.5469
-  attention_tail: 0.5327
+  cudnn_speed: 1.318
+  backward_efficiency: 0.8838
+  fp8_attention_speedup: 1.488
+  softmax_depth: 57.27
+  attention_startup_keys: 179.8
+  trtllm_startup: 0.5444
+  attention_tail: 0.5113
   attention_cache_speedup: 1
-  cache_write_passes: 1.254
-  decode_launch_us: 15.66
-  decode_efficiency: 0.7415
-  decode_tile_us: 4.756
+  cache_write_passes: 1.261
+  decode_launch_us: 15.53
+  decode_efficiency: 0.7406
+  decode_tile_us: 4.771
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3935
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
+  trtllm_decode_tile: 0.3934
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
   expert_launch_us: 51.09
-  expert_efficiency: 0.4508
-  expert_fp8_efficiency: 0.5355
-  expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8426
+  expert_efficiency: 0.4514
+  expert_fp8_efficiency: 0.5366
+  expert_fp8_block_efficiency: 0.3588
+  expert_fp4_efficiency: 0.8437
   expert_memory_efficiency: 1
-  expert_tile_rows: 94.9
-  expert_startup_depth: 32.38
-  permute_passes: 0.7167
+  expert_tile_rows: 94.94
+  expert_startup_depth: 32.57
+  permute_passes: 0.7175
   collective_launch_us: 8.262
   link_efficiency: 0.7697
   pair_efficiency: 0.8228
@@ -136,55 +136,55 @@ ampere:
   network_hop_us: 20.7
   network_ramp_us: 1261
 blackwell:
-  launch_us: 1.907
-  memory_efficiency: 0.8286
-  memory_ramp_mib: 3.327
+  launch_us: 1.909
+  memory_efficiency: 0.8266
+  memory_ramp_mib: 3.235
   cache_speedup: 1
-  matmul_efficiency: 0.6762
-  fp8_efficiency: 0.7038
-  fp8_block_efficiency: 0.734
-  fp4_efficiency: 0.4346
-  throttle: 0.532
-  throttle_ms: 16.03
-  tile_startup_depth: 72.16
-  tile_load_cost: 147.7
-  quantised_load_cost: 1.053
-  depth_step_ns: 1.362
-  split_us: 3.031
-  partial_wave_cost: 0.1036
-  roofline_sharpness: 4.721
+  matmul_efficiency: 0.675
+  fp8_efficiency: 0.7027
+  fp8_block_efficiency: 0.7331
+  fp4_efficiency: 0.4356
+  throttle: 0.5157
+  throttle_ms: 14.53
+  tile_startup_depth: 73.24
+  tile_load_cost: 148.6
+  quantised_load_cost: 0.7477
+  depth_step_ns: 1.364
+  split_us: 2.978
+  partial_wave_cost: 0.1129
+  roofline_sharpness: 4.798
   cast_us: 11.46
-  block_cast_us: 4.488
-  block_cast_efficiency: 0.484
-  cast_efficiency: 0.5177
-  attention_launch_us: 10.32
-  attention_efficiency: 0.653
-  flash2_speed: 0.448
-  cudnn_speed: 1.242
-  backward_efficiency: 0.8961
-  fp8_attention_speedup: 1.174
-  softmax_depth: 19.27
-  attention_startup_keys: 1481
-  trtllm_startup: 0.4704
-  attention_tail: 0.7295
-  attention_cache_speedup: 1.187
-  cache_write_passes: 1.551
-  decode_launch_us: 13.06
-  decode_efficiency: 0.9343
-  decode_tile_us: 2.94
-  trtllm_decode_launch: 0.7827
-  trtllm_decode_tile: 0.4889
-  unfused_passes: 39.35
-  unfused_backward_passes: 17.49
-  expert_launch_us: 26.49
-  expert_efficiency: 0.9701
-  expert_fp8_efficiency: 0.745
-  expert_fp8_block_efficiency: 0.5525
-  expert_fp4_efficiency: 0.3336
-  expert_memory_efficiency: 0.9067
+  block_cast_us: 4.486
+  block_cast_efficiency: 0.4757
+  cast_efficiency: 0.5173
+  attention_launch_us: 10.28
+  attention_efficiency: 0.6536
+  flash2_speed: 0.4444
+  cudnn_speed: 1.237
+  backward_efficiency: 0.8955
+  fp8_attention_speedup: 1.176
+  softmax_depth: 21.25
+  attention_startup_keys: 1433
+  trtllm_startup: 0.4849
+  attention_tail: 0.7642
+  attention_cache_speedup: 1.191
+  cache_write_passes: 1.566
+  decode_launch_us: 13.07
+  decode_efficiency: 0.9332
+  decode_tile_us: 2.863
+  trtllm_decode_launch: 0.7828
+  trtllm_decode_tile: 0.5024
+  unfused_passes: 39.28
+  unfused_backward_passes: 17.47
+  expert_launch_us: 26.51
+  expert_efficiency: 0.9675
+  expert_fp8_efficiency: 0.7477
+  expert_fp8_block_efficiency: 0.552
+  expert_fp4_efficiency: 0.3337
+  expert_memory_efficiency: 0.9059
   expert_tile_rows: 256
-  expert_startup_depth: 433.6
-  permute_passes: 7.908
+  expert_startup_depth: 433.1
+  permute_passes: 7.9
   collective_launch_us: 8.057
   link_efficiency: 0.868
   pair_efficiency: 0.6898
@@ -205,53 +205,53 @@ blackwell:
   network_ramp_us: 61.05
 blackwell_rtx:
   launch_us: 2.014
-  memory_efficiency: 0.9323
-  memory_ramp_mib: 0.2549
-  cache_speedup: 1.659
+  memory_efficiency: 0.924
+  memory_ramp_mib: 0.147
+  cache_speedup: 1.535
   matmul_efficiency: 0.8825
-  fp8_efficiency: 0.8504
-  fp8_block_efficiency: 0.6234
-  fp4_efficiency: 0.7894
-  throttle: 0.01
-  throttle_ms: 20
-  tile_startup_depth: 208.8
-  tile_load_cost: 58.72
-  quantised_load_cost: 2.384
-  depth_step_ns: 3.449
-  split_us: 1.271
-  partial_wave_cost: 0.1513
-  roofline_sharpness: 3.58
-  cast_us: 9.435
-  block_cast_us: 2.593
+  fp8_efficiency: 0.8537
+  fp8_block_efficiency: 0.6242
+  fp4_efficiency: 0.791
+  throttle: 0.01133
+  throttle_ms: 13.55
+  tile_startup_depth: 203.1
+  tile_load_cost: 58.52
+  quantised_load_cost: 1.989
+  depth_step_ns: 3.451
+  split_us: 1.29
+  partial_wave_cost: 0.1527
+  roofline_sharpness: 3.644
+  cast_us: 9.481
+  block_cast_us: 2.589
   block_cast_efficiency: 1
-  cast_efficiency: 0.9639
-  attention_launch_us: 5.236
-  attention_efficiency: 0.6447
+  cast_efficiency: 0.9611
+  attention_launch_us: 5.235
+  attention_efficiency: 0.6451
   flash2_speed: 1.2
   cudnn_speed: 1.399
-  backward_efficiency: 0.7247
-  fp8_attention_speedup: 1.791
-  softmax_depth: 44.26
-  attention_startup_keys: 153.9
-  trtllm_startup: 0.7821
-  attention_tail: 0.5138
-  attention_cache_speedup: 1.949
-  cache_write_passes: 1.642
-  decode_launch_us: 12.95
+  backward_efficiency: 0.7265
+  fp8_attention_speedup: 1.786
+  softmax_depth: 44.45
+  attention_startup_keys: 154.3
+  trtllm_startup: 0.7786
+  attention_tail: 0.5136
+  attention_cache_speedup: 1.921
+  cache_write_passes: 1.635
+  decode_launch_us: 12.97
   decode_efficiency: 1
-  decode_tile_us: 3.208
-  trtllm_decode_launch: 0.6022
-  trtllm_decode_tile: 0.47
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
-  expert_launch_us: 22.73
-  expert_efficiency: 0.7092
-  expert_fp8_efficiency: 0.5486
-  expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.6916
-  expert_memory_efficiency: 0.9338
-  expert_tile_rows: 82.16
-  expert_startup_depth: 164.6
+  decode_tile_us: 3.211
+  trtllm_decode_launch: 0.6033
+  trtllm_decode_tile: 0.4702
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
+  expert_launch_us: 22.78
+  expert_efficiency: 0.7087
+  expert_fp8_efficiency: 0.55
+  expert_fp8_block_efficiency: 0.3588
+  expert_fp4_efficiency: 0.6917
+  expert_memory_efficiency: 0.9335
+  expert_tile_rows: 83.42
+  expert_startup_depth: 168.3
   permute_passes: 1.039
   collective_launch_us: 4.425
   link_efficiency: 0.8609
@@ -272,55 +272,55 @@ blackwell_rtx:
   network_hop_us: 19.24
   network_ramp_us: 61.05
 cdna3:
-  launch_us: 1.703
-  memory_efficiency: 0.9107
-  memory_ramp_mib: 0.05532
-  cache_speedup: 2.689
-  matmul_efficiency: 0.5497
-  fp8_efficiency: 0.4683
-  fp8_block_efficiency: 0.6234
-  fp4_efficiency: 0.6763
-  throttle: 0.01249
-  throttle_ms: 17.29
-  tile_startup_depth: 50.22
-  tile_load_cost: 149.7
-  quantised_load_cost: 0.7581
-  depth_step_ns: 1.326
-  split_us: 2.745
+  launch_us: 1.708
+  memory_efficiency: 0.9007
+  memory_ramp_mib: 0.05127
+  cache_speedup: 2.63
+  matmul_efficiency: 0.5401
+  fp8_efficiency: 0.4713
+  fp8_block_efficiency: 0.6242
+  fp4_efficiency: 0.6791
+  throttle: 0.03037
+  throttle_ms: 6.62
+  tile_startup_depth: 49.62
+  tile_load_cost: 150
+  quantised_load_cost: 0.7477
+  depth_step_ns: 1.327
+  split_us: 2.751
   partial_wave_cost: 0.1
-  roofline_sharpness: 7.192
-  cast_us: 4.121
-  block_cast_us: 3.432
-  block_cast_efficiency: 0.6761
+  roofline_sharpness: 6.827
+  cast_us: 4.145
+  block_cast_us: 3.434
+  block_cast_efficiency: 0.6744
   cast_efficiency: 1
-  attention_launch_us: 6.662
-  attention_efficiency: 0.4767
-  flash2_speed: 1.178
+  attention_launch_us: 6.379
+  attention_efficiency: 0.4828
+  flash2_speed: 1.18
   cudnn_speed: 1.399
-  backward_efficiency: 0.7899
-  fp8_attention_speedup: 1.487
-  softmax_depth: 55.73
-  attention_startup_keys: 325.8
-  trtllm_startup: 0.2264
-  attention_tail: 0.308
-  attention_cache_speedup: 3.125
-  cache_write_passes: 1.696
+  backward_efficiency: 0.7936
+  fp8_attention_speedup: 1.488
+  softmax_depth: 57.27
+  attention_startup_keys: 335.8
+  trtllm_startup: 0.2238
+  attention_tail: 0.3306
+  attention_cache_speedup: 3.121
+  cache_write_passes: 1.697
   decode_launch_us: 13.32
-  decode_efficiency: 0.854
+  decode_efficiency: 0.8536
   decode_tile_us: 3.852
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3935
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
+  trtllm_decode_tile: 0.3934
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
   expert_launch_us: 27.19
-  expert_efficiency: 0.6268
-  expert_fp8_efficiency: 0.5355
-  expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8426
-  expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.4
-  expert_startup_depth: 373.5
-  permute_passes: 2.699
+  expert_efficiency: 0.6287
+  expert_fp8_efficiency: 0.5366
+  expert_fp8_block_efficiency: 0.3588
+  expert_fp4_efficiency: 0.8437
+  expert_memory_efficiency: 0.8908
+  expert_tile_rows: 136.3
+  expert_startup_depth: 375.1
+  permute_passes: 2.701
   collective_launch_us: 25.09
   link_efficiency: 0.7966
   pair_efficiency: 0.8746
@@ -340,55 +340,55 @@ cdna3:
   network_hop_us: 19.24
   network_ramp_us: 61.05
 generic:
-  launch_us: 2.454
-  memory_efficiency: 0.8435
-  memory_ramp_mib: 0.05726
-  cache_speedup: 2.415
-  matmul_efficiency: 0.7677
-  fp8_efficiency: 0.6713
-  fp8_block_efficiency: 0.6234
-  fp4_efficiency: 0.6763
-  throttle: 0.01
-  throttle_ms: 20
-  tile_startup_depth: 156.6
-  tile_load_cost: 149.7
-  quantised_load_cost: 0.7581
-  depth_step_ns: 1.326
-  split_us: 2.745
-  partial_wave_cost: 0.1111
-  roofline_sharpness: 5.182
-  cast_us: 9.934
-  block_cast_us: 3.432
-  block_cast_efficiency: 0.6761
+  launch_us: 2.452
+  memory_efficiency: 0.8432
+  memory_ramp_mib: 0.05274
+  cache_speedup: 2.424
+  matmul_efficiency: 0.7703
+  fp8_efficiency: 0.6727
+  fp8_block_efficiency: 0.6242
+  fp4_efficiency: 0.6791
+  throttle: 0.0156
+  throttle_ms: 9.177
+  tile_startup_depth: 159.4
+  tile_load_cost: 150
+  quantised_load_cost: 0.7477
+  depth_step_ns: 1.327
+  split_us: 2.751
+  partial_wave_cost: 0.1119
+  roofline_sharpness: 5.146
+  cast_us: 9.938
+  block_cast_us: 3.434
+  block_cast_efficiency: 0.6744
   cast_efficiency: 1
-  attention_launch_us: 11.38
-  attention_efficiency: 0.5049
-  flash2_speed: 1.178
+  attention_launch_us: 11.39
+  attention_efficiency: 0.5061
+  flash2_speed: 1.18
   cudnn_speed: 1.399
-  backward_efficiency: 0.7247
-  fp8_attention_speedup: 1.487
-  softmax_depth: 55.73
-  attention_startup_keys: 133.2
-  trtllm_startup: 0.2264
-  attention_tail: 0.4465
-  attention_cache_speedup: 3.125
-  cache_write_passes: 1.696
+  backward_efficiency: 0.7265
+  fp8_attention_speedup: 1.488
+  softmax_depth: 57.27
+  attention_startup_keys: 133.3
+  trtllm_startup: 0.2238
+  attention_tail: 0.4524
+  attention_cache_speedup: 3.121
+  cache_write_passes: 1.697
   decode_launch_us: 13.32
-  decode_efficiency: 0.854
+  decode_efficiency: 0.8536
   decode_tile_us: 3.852
   trtllm_decode_launch: 0.7898
-  trtllm_decode_tile: 0.3935
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
+  trtllm_decode_tile: 0.3934
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
   expert_launch_us: 27.19
-  expert_efficiency: 0.6268
-  expert_fp8_efficiency: 0.5355
-  expert_fp8_block_efficiency: 0.3581
-  expert_fp4_efficiency: 0.8426
-  expert_memory_efficiency: 0.8906
-  expert_tile_rows: 136.4
-  expert_startup_depth: 373.5
-  permute_passes: 2.699
+  expert_efficiency: 0.6287
+  expert_fp8_efficiency: 0.5366
+  expert_fp8_block_efficiency: 0.3588
+  expert_fp4_efficiency: 0.8437
+  expert_memory_efficiency: 0.8908
+  expert_tile_rows: 136.3
+  expert_startup_depth: 375.1
+  permute_passes: 2.701
   collective_launch_us: 4.925
   link_efficiency: 0.8643
   pair_efficiency: 0.8746
@@ -409,54 +409,54 @@ generic:
   network_ramp_us: 61.05
 hopper:
   launch_us: 2.652
-  memory_efficiency: 0.9295
-  memory_ramp_mib: 0.2231
+  memory_efficiency: 0.9302
+  memory_ramp_mib: 0.2171
   cache_speedup: 1
-  matmul_efficiency: 0.8026
-  fp8_efficiency: 0.7286
-  fp8_block_efficiency: 0.6108
-  fp4_efficiency: 0.6763
-  throttle: 0.07137
-  throttle_ms: 6.566
-  tile_startup_depth: 94.59
-  tile_load_cost: 102.8
-  quantised_load_cost: 0.7567
-  depth_step_ns: 1.188
-  split_us: 2.841
-  partial_wave_cost: 0.1071
-  roofline_sharpness: 2.49
-  cast_us: 9.212
-  block_cast_us: 1.945
-  block_cast_efficiency: 0.5442
+  matmul_efficiency: 0.8047
+  fp8_efficiency: 0.7307
+  fp8_block_efficiency: 0.6123
+  fp4_efficiency: 0.6791
+  throttle: 0.0721
+  throttle_ms: 5.078
+  tile_startup_depth: 95.63
+  tile_load_cost: 103.1
+  quantised_load_cost: 0.7543
+  depth_step_ns: 1.187
+  split_us: 2.846
+  partial_wave_cost: 0.1069
+  roofline_sharpness: 2.474
+  cast_us: 9.213
+  block_cast_us: 1.946
+  block_cast_efficiency: 0.5427
   cast_efficiency: 1
-  attention_launch_us: 8.306
-  attention_efficiency: 0.6339
-  flash2_speed: 0.6463
-  cudnn_speed: 1.231
-  backward_efficiency: 0.7908
+  attention_launch_us: 8.316
+  attention_efficiency: 0.6364
+  flash2_speed: 0.6464
+  cudnn_speed: 1.23
+  backward_efficiency: 0.7911
   fp8_attention_speedup: 1.299
-  softmax_depth: 23.23
-  attention_startup_keys: 376.6
-  trtllm_startup: 1.117
-  attention_tail: 0.4033
+  softmax_depth: 23.26
+  attention_startup_keys: 377.3
+  trtllm_startup: 1.118
+  attention_tail: 0.4075
   attention_cache_speedup: 1.048
   cache_write_passes: 1.09
   decode_launch_us: 12.64
-  decode_efficiency: 0.843
-  decode_tile_us: 3.765
-  trtllm_decode_launch: 0.7723
+  decode_efficiency: 0.8429
+  decode_tile_us: 3.763
+  trtllm_decode_launch: 0.7724
   trtllm_decode_tile: 0.413
-  unfused_passes: 41.57
-  unfused_backward_passes: 18.76
+  unfused_passes: 41.55
+  unfused_backward_passes: 18.73
   expert_launch_us: 26.85
-  expert_efficiency: 0.8994
-  expert_fp8_efficiency: 0.6236
-  expert_fp8_block_efficiency: 0.3958
-  expert_fp4_efficiency: 0.8426
-  expert_memory_efficiency: 0.8997
-  expert_tile_rows: 82.6
-  expert_startup_depth: 800.6
-  permute_passes: 2.888
+  expert_efficiency: 0.9028
+  expert_fp8_efficiency: 0.6255
+  expert_fp8_block_efficiency: 0.3972
+  expert_fp4_efficiency: 0.8437
+  expert_memory_efficiency: 0.9
+  expert_tile_rows: 82.33
+  expert_startup_depth: 803.9
+  permute_passes: 2.889
   collective_launch_us: 4.446
   link_efficiency: 0.8393
   pair_efficiency: 0.8166

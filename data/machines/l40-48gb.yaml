@@ -8,5 +8,3 @@ kernel_constants: {matmul_efficiency: 0.95, fp8_efficiency: 0.95, attention_effi
 peak_tflops: {fp32: 90.5, tf32: 90.5, fp16: 181, bf16: 181, fp8: 362}
 power_w: 300
 rated_power_w: 300
-link_gb_per_s: 16  # A typical host, not the one measured with the L40S.
-link_gb_per_s_within: {2: 32, 4: 16}

@@ -12,10 +12,8 @@ rated_power_w: 350
 power_bound: true
 host_power_w_per_gpu: 150
 gpus_per_node: 8
-# After the NCCL timings in measurements/collectives.csv. Their host is unusually slow beyond a pair;
-# a typical one has 32 for a pair and 16 beyond.
-link_gb_per_s: 2.1
-link_gb_per_s_within: {2: 26, 4: 6.5}
+link_gb_per_s: 16  # Beyond a pair, traffic crosses the root complex and the socket link.
+link_gb_per_s_within: {2: 32, 4: 16}
 internode_gbit_per_node: 400
 host_memory_gib: 1024
 host_memory_gb_per_s: 410

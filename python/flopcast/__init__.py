@@ -9,11 +9,13 @@ from flopcast._core import InputError
 from flopcast._core import version as __version__
 from flopcast._profile import profile
 from flopcast._result import FlopcastWarning, Result
+from flopcast._trace import Trace, trace
 
 __all__ = [
     "FlopcastWarning",
     "InputError",
     "Result",
+    "Trace",
     "__version__",
     "calibrate",
     "chip",
@@ -29,5 +31,6 @@ __all__ = [
     "results",
     "schedules",
     "sparse",
+    "trace",
     "validate",
 ]

@@ -171,7 +171,7 @@ def _by_module(model: Any, loss: Callable[[], Any]) -> list[Measured]:
     return [module for module in modules.values() if module.forward_s > 0 or not module.name]
 
 
-def _loss(model: Any, batch: Any, of_output: Callable[[Any], Any] | None) -> Any:
+def loss_of(model: Any, batch: Any, of_output: Callable[[Any], Any] | None) -> Any:
     if isinstance(batch, Mapping):
         output = model(**batch)
     else:
@@ -213,7 +213,7 @@ def measure(
     found: dict[str, Any] = {"name": name, "settings": _settings(model, batch)}
 
     def loss() -> Any:
-        return _loss(model, batch, of_output)
+        return loss_of(model, batch, of_output)
 
     with _leaving_no_trace(model):
         if _is_on_gpu(model):

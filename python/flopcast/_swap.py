@@ -86,8 +86,8 @@ def _check(name: str, module: Any) -> None:
     modes = [(each, each.training) for each in module.modules()]
     try:
         with torch.no_grad():
-            own = type(module).forward(module.eval(), x, chosen, weights).float()
             layer = _build(name, module, None)
+            own = type(module).forward(module.eval(), x, chosen, weights).float()
             ours = _WithoutGradient.apply(layer, x, _routing(module, chosen), weights).float()
     except (TypeError, RuntimeError) as error:
         raise _core.InputError(f"{name} is not called as the engine would be: {error}") from error

@@ -1,13 +1,19 @@
+import os
+
 import pytest
 
-REASON = "needs PyTorch and transformers; run `make test-torch`"
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture
 def torch():
-    return pytest.importorskip("torch", reason=REASON)
+    import torch
+
+    return torch
 
 
 @pytest.fixture
 def transformers():
-    return pytest.importorskip("transformers", reason=REASON)
+    import transformers
+
+    return transformers

@@ -1,13 +1,11 @@
-"""With PyTorch and transformers, which `make test-torch` installs."""
+"""With PyTorch and transformers."""
 
 import copy
 
 import flopcast
 import pytest
-
-REASON = "needs PyTorch and transformers; run `make test-torch`"
-torch = pytest.importorskip("torch", reason=REASON)
-transformers = pytest.importorskip("transformers", reason=REASON)
+import torch
+import transformers
 
 SMALL = {
     "vocab_size": 128,

@@ -41,11 +41,23 @@ TEST(ServingCache, OfAWindowedLayerHoldsOnlyItsWindow) {
 }
 
 TEST(ServingCache, OfLinearAttentionIsAState) {
-  // 12 layers with 2 heads of 256, and 36 with 32 states of 128 × 128.
+  // 12 layers with 2 heads of 256, and 36 with 32 states of 128 × 128 and three earlier
+  // tokens of a convolution over 8,192 channels.
   const Value answer = ask("qwen3-next-80b-a3b gpu=h200 gpus=2 input_len=900 output_len=100");
   EXPECT_EQ(answer[kPerToken].number(), 12 * 2 * 2 * 256 * 2);
   EXPECT_NEAR(answer["kv_cache_gib_per_sequence"].number() * kGib,
-              1000 * 24'576 + 36 * 32 * 128 * 128 * 2, 1);
+              1000 * 24'576 + 36 * (32 * 128 * 128 + 3 * 8192) * 2, 1);
+}
+
+TEST(ServingMemory, ImagesBringTheTowerAndDelayTheFirstToken) {
+  const std::string job = "qwen3-vl-8b gpu=h100 gpus=1 batch=1 input_len=2048";
+  const Value text = ask(job);
+  const Value images = ask(job + " images=2");
+  const auto more = [&](const char* key) { return images[key].number() - text[key].number(); };
+  EXPECT_NEAR(more("weights_gib") * kGib, 2 * 576'388'336, 1);
+  // Two images of 3,136 patches take 8 TFLOP.
+  EXPECT_THAT(more("ttft_s"), AllOf(testing::Gt(8e12 / 989e12), testing::Lt(0.04)));
+  EXPECT_NEAR(more("inter_token_s"), 0, 1e-9);
 }
 
 TEST(ServingCache, HasTheCapacityThatVllmLogs) {

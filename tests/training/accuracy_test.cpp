@@ -49,6 +49,12 @@ TEST(Accuracy, MemoryIsThatOfTracedSteps) {
         << run["id"].text();
 }
 
+TEST(Accuracy, HoldsOnHybridModelsThatTheFitHasNeverSeen) {
+  const std::string path = checkout().string() + "/data/measurements/hybrid-runs.csv";
+  const Value scores = find_command("validate")(Fields(Value::Map{{"file", path}})).document;
+  EXPECT_LT(scores.at("experts.predicted.by.bridge-hybrid.error").number(), 0.2);
+}
+
 std::string todays_predictions() {
   std::string csv = "table,row,seconds,memory_gib\n";
   for (const char* table : {"training-runs", "gemm", "attention", "collectives", "experts",

@@ -55,8 +55,12 @@ Flag repeated(Flag once) {
 
 Flag any_model() {
   return {model, "model", "MODEL",
-          "A catalogue name, a Hugging Face config.json, or a folder that holds one"};
+          "A catalogue name, a Hugging Face id, a config.json, or a folder that holds one"};
 }
+
+Flag images(const char* help) { return count("images", help, Range{0, 4096}); }
+
+Flag image_size() { return {text, "image-size", "PIXELS", "As 896, or 1280x720; by default 896"}; }
 
 Flag any_gpu(const char* help) { return {machine, "gpu", "GPU", help}; }
 

@@ -75,6 +75,8 @@ Flag repeated(Flag once);
 // Those that several tools take.
 Flag any_model();
 Flag any_gpu(const char* help = "A name from `flopcast machine list`, or a machine file");
+Flag images(const char* help);
+Flag image_size();
 Flag decimal_mark();
 Flag set_in_file();
 

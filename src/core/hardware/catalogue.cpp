@@ -226,7 +226,8 @@ Machine read_machine(const Fields& file) {
   const Fields calibrated = file.child("calibrated");
   for (const std::string& kind : calibrated.keys()) {
     const Fields seen = calibrated.child(kind);
-    machine.calibrated[kind] = {seen.integer("runs", {1, 1e9}), seen.number("error", {0, 1e3})};
+    machine.calibrated[kind] = {seen.integer("runs", {1, 1e9}), seen.number("error", {0, 1e3}),
+                                seen.integer("most_gpus", {1, 1e9}, 0)};
     seen.refuse_unread();
   }
   file.allow({"format", "base"});

@@ -67,7 +67,8 @@ struct Fabric {
 /// What `calibrate` saw of one kind of job.
 struct Calibrated {
   Count runs = 0;
-  double error = 0;  ///< The mean, on runs that the fit had not seen.
+  double error = 0;     ///< The mean, on runs that the fit had not seen.
+  Count most_gpus = 0;  ///< 0 if unknown.
 };
 
 struct Machine {

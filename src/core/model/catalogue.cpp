@@ -10,8 +10,10 @@
 #include "core/io/json.h"
 #include "core/io/yaml.h"
 #include "core/model/family.h"
+#include "core/model/hub.h"
 #include "core/model/limits.h"
 #include "core/model/readers.h"
+#include "core/model/trace.h"
 
 namespace flopcast {
 namespace {
@@ -31,21 +33,35 @@ bool is_yaml(const fs::path& file) {
 
 [[noreturn]] void refuse_unknown(const std::string& given) {
   const fs::path path(given);
-  const auto slashes = std::ranges::count(given, '/');
-  const bool is_hub_id = slashes == 1 && given.find_first_of("./~") != 0 && !given.ends_with('/');
-  if (is_yaml(path) || path.extension() == ".json" || (slashes > 0 && !is_hub_id)) {
+  if (is_yaml(path) || path.extension() == ".json" || given.find('/') != given.npos)
     refuse("{}: no such file or folder; check the path", in_quotes(given));
-  }
-  if (is_hub_id) {
-    refuse(
-        "{}: no such file or folder; if it is a model on the Hugging Face hub, download its "
-        "config.json and name that file",
-        in_quotes(given));
-  }
   const std::string slip = closest(given, catalogue_models());
   if (!slip.empty()) refuse("unknown model {}; did you mean {}?", in_quotes(given), slip);
-  refuse("unknown model {}; name a config.json, its folder, or one of {}", in_quotes(given),
-         listed(catalogue_models()));
+  refuse(
+      "unknown model {}; name a config.json, its folder, an id on the Hugging Face hub, or one "
+      "of {}",
+      in_quotes(given), listed(catalogue_models()));
+}
+
+void note_config(const std::string& path, const Fields& keys) {
+  if (keys.all().find("model_type") != nullptr)
+    note_content(path, [&] { return to_json(read_part_of_config(keys.all())); });
+}
+
+ModelFile hub_model(const std::string& id) {
+  const Value listed = embedded_yaml("hub-ids.yaml");
+  for (const auto& [name, ids] : listed.map()) {
+    for (const Value& each : ids.list()) {
+      if (lowercase(each.text()) != lowercase(id)) continue;
+      ModelFile file = catalogue_model(name);
+      file.hub_id = each.text();
+      return file;
+    }
+  }
+  // A record keeps the config as if it lay in a folder of the id's name, and a rerun finds it so.
+  const Fields keys(parse_json(hub_config(id), id), id);
+  note_config(id + "/config.json", keys);
+  return {.name = id.substr(id.find('/') + 1), .keys = keys, .hub_id = id};
 }
 
 }  // namespace
@@ -53,6 +69,12 @@ bool is_yaml(const fs::path& file) {
 std::vector<std::string> catalogue_models() { return embedded_names("models"); }
 
 Transformer read_model(const Fields& keys, std::string name, Warnings& warnings) {
+  if (is_trace(keys)) {
+    refuse(
+        "{}: is a trace of a training step, which only inspect, predict and plan take; name a "
+        "config.json",
+        keys.origin());
+  }
   const auto holds = [&](std::string_view key) { return keys.all().find(key) != nullptr; };
   if (holds("model_type") || !(holds("layers") || holds("hidden") || holds("format")))
     return read_config(keys, std::move(name), warnings);
@@ -60,7 +82,8 @@ Transformer read_model(const Fields& keys, std::string name, Warnings& warnings)
   Transformer model = read_shape(keys, keys.text("model", name));
   keys.refuse_unread();
   for (const char* key : {"top_k", "expert_ffn_hidden", "shared_expert_ffn", "dense_layers"}) {
-    if (keys.integer("experts", kExpertsOrNone, 0) == 0 && keys.integer(key, kWidthOrNone, 0) > 0)
+    if (!model.has_experts() && keys.integer("experts", kExpertsOrNone, 0) == 0 &&
+        keys.integer(key, kWidthOrNone, 0) > 0)
       keys.fail(key, "is set in a model without experts; give experts, or remove it");
   }
   return model;
@@ -73,7 +96,8 @@ ModelFile catalogue_model(const std::string& name) {
 
 ModelFile find_model(const std::string& name_or_path) {
   std::error_code ignored;
-  const bool is_folder = fs::is_directory(input_path(name_or_path), ignored);
+  const bool is_folder = fs::is_directory(input_path(name_or_path), ignored) ||
+                         fs::exists(input_path(name_or_path + "/config.json"), ignored);
   const fs::path file = is_folder ? fs::path(name_or_path) / "config.json" : fs::path(name_or_path);
   // As in transformers, the user's own folder comes before a model of the same name.
   const bool exists = fs::exists(input_path(file), ignored);
@@ -81,11 +105,18 @@ ModelFile find_model(const std::string& name_or_path) {
   if (!(exists && is_folder) && std::ranges::count(catalogue_models(), name) > 0)
     return catalogue_model(name);
   if (!exists && is_folder) refuse("{}: holds no config.json; name the file", name_or_path);
+  const bool is_in_a_folder = fs::is_directory(file.parent_path(), ignored);
+  if (!exists && !is_in_a_folder && is_hub_id(name_or_path)) return hub_model(name_or_path);
   if (!exists) refuse_unknown(name_or_path);
   const Fields keys(is_yaml(file) ? read_yaml(file) : read_json(file), file);
-  if (keys.all().find("model_type") != nullptr)
-    note_content(file, [&] { return to_json(read_part_of_config(keys.all())); });
+  note_config(file, keys);
   return {name_of_file(file), keys};
+}
+
+Transformer load_model_or_trace(const std::string& name_or_path, Warnings& warnings) {
+  const ModelFile file = find_model(name_or_path);
+  return is_trace(file.keys) ? read_trace(file.keys, warnings)
+                             : read_model(file.keys, file.name, warnings);
 }
 
 Transformer load_model(const std::string& name_or_path, Warnings& warnings) {

@@ -9,14 +9,16 @@
 
 namespace flopcast {
 
-/// From a catalogue name, a Hugging Face config.json, a folder that holds one, or a JSON or YAML
-/// file that gives a shape. What is assumed or left out is added to `warnings`.
+/// From a catalogue name, a Hugging Face config.json, a folder that holds one, an id on the hub, or
+/// a JSON or YAML file that gives a shape. What is assumed or left out is added to `warnings`.
 Transformer load_model(const std::string& name_or_path, Warnings& warnings);
+Transformer load_model_or_trace(const std::string& name_or_path, Warnings& warnings);
 
 struct ModelFile {
   std::string name;
   Fields keys;  ///< Their origin is the file's path, or the catalogue's name.
   bool is_catalogued = false;
+  std::string hub_id;  ///< If it was named by one.
 };
 
 /// The keys that load_model() reads.

@@ -22,6 +22,9 @@ constexpr std::size_t kLongestPattern = 1000;
 Value take_quantisation(Value& config) {
   Value found = config[kKey];
   if (!found.is_null()) config.set(kKey, {});
+  // DeepSeek-V4 states its experts' type beside the rest.
+  if (found.is<Value::Map>() && !config["expert_dtype"].is_null())
+    found.set("expert_dtype", config["expert_dtype"]);
   if (Value text = config["text_config"]; text.is<Value::Map>()) {
     Value inner = take_quantisation(text);
     config.set("text_config", std::move(text));
@@ -170,6 +173,8 @@ Quantisation read_quantisation(const ModelCheckpoint& checkpoint) {
                           "llm_int8_skip_modules"}) {
     quantisation.rules.push_back({read_patterns(keys, key), {}});
   }
+  if (keys.text("expert_dtype", "") == "fp4")
+    quantisation.rules.push_back({{"experts"}, usual_type(DataType::mxfp4)});
   read_method(keys, quantisation);
   quantisation.with_head = keys.flag("lm_head", false);
   quantisation.fp8_cache = keys.has("kv_cache_scheme") || keys.has("kv_cache_quant_algo");

@@ -1,58 +1,85 @@
 // A config.json seen through its family's file under data/families, which turns the family's own
-// keys into the traits that all families share. docs/models.md describes those files.
+// keys into the traits that all families share. docs/families.md describes those files.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/io/fields.h"
-#include "core/model/formula.h"
+#include "core/model/traits.h"
 
 namespace flopcast {
 
+/// Folders of data/families, beside the language models.
+inline constexpr const char* kMultimodal = "multimodal/";
+inline constexpr const char* kTowers = "towers/";
+
 /// The values of model_type that are known.
-std::vector<std::string> family_names();
+std::vector<std::string> family_names(const std::string& folder = "");
+
+/// With all that it extends; null if there is none. The folder FLOPCAST_FAMILIES is searched first.
+Value load_family(const std::string& name);
 
 /// A config.json without the texts that no family reads, which may be a path or a token.
 Value read_part_of_config(const Value& config);
 
+inline constexpr std::string_view kByShapeOrTrace =
+    "describe the model by its shape (docs/models.md), or trace it in Python with flopcast.trace "
+    "(docs/tracing.md)";
+
 class FamilyConfig {
  public:
-  /// Refuses an unknown family, and keys that its family does not support. Keeps a reference to
-  /// the config.
-  FamilyConfig(const Fields& config, Warnings& warnings);
+  /// The keys are those at `path` in the whole config, to which it keeps a reference.
+  FamilyConfig(Value family, std::string model_type, const Fields& whole, Value keys,
+               const std::string& path = "");
+  FamilyConfig(const FamilyConfig&) = delete;
+  FamilyConfig& operator=(const FamilyConfig&) = delete;
 
   const std::string& model_type() const { return model_type_; }
+  const Value& section(std::string_view name) const { return family_[name]; }
 
-  /// Whether the family has a formula for the trait.
-  bool has(std::string_view trait) const;
-  /// The trait's value for one layer; null where the family has no formula for it.
-  Term get(std::string_view trait, Count layer = 0) const;
+  /// Refuses keys that the family does not support, and warns of those that it ignores.
+  void check(Warnings& warnings) const;
 
-  bool flag(std::string_view trait, Count layer = 0) const { return get(trait, layer).truth(); }
-  Count size(std::string_view trait, Range range, std::optional<Count> if_null = {}) const;
-  template <NamedEnum Enum>
-  Enum choice(std::string_view trait, Enum if_null) const {
-    const Term term = get(trait);
-    return term.field().choice(term.key, if_null);
-  }
+  /// Formulas may then ask for the other's traits, as NAME.TRAIT.
+  void link(const std::string& name, const FamilyConfig& other) { linked_[name] = &other; }
+
+  /// Of the whole model.
+  Traits traits() const { return traits_at({}); }
+  /// Of one layer. Refuses a kind of layer that the family lacks.
+  Traits traits(Count layer) const { return traits_at(place_of(layer)); }
+  /// Of one in the decoder of an encoder-decoder, whose kind is `decoder`.
+  Traits decoder_traits(Count layer) const { return traits_at({layer, "decoder"}); }
+  std::vector<Part> parts(std::string_view section, std::optional<Count> layer = {}) const;
 
  private:
-  void choose_family(Warnings& warnings);
-  void apply_rules(Warnings& warnings) const;
+  struct Place {
+    Count layer = 0;
+    std::string kind;
+  };
+
+  Place place_of(Count layer) const;
+  Traits traits_at(const Place& place) const;
+  Term trait(std::string_view name, const Place& place) const;
+  Term compute(const Value& formula, const Place& place) const;
+  Term look_up(const std::string& name, const Place& place) const;
+  const Value& own_keys(Count layer) const;
+
   void warn_of_ignored_keys(Warnings& warnings) const;
   void warn(Warnings& warnings, Concern code, const std::string& key, std::string_view words) const;
-
   bool is_a_size(const std::string& key) const;
-  bool reads(const std::string& key) const;
-  Term compute(const Value& formula, Count layer) const;
-  Term look_up(const std::string& name, Count layer) const;
 
-  const Fields& whole_;
-  Fields text_;         ///< The text model's keys: those under text_config, or all.
-  std::string prefix_;  ///< What leads to them, for messages.
-  std::string model_type_;
   Value family_;
+  std::string model_type_;
+  const Fields& whole_;
+  Value keys_;
+  std::string prefix_;  ///< What leads to the keys, for messages.
+  std::map<std::string, const FamilyConfig*> linked_;
+  // Most formulas have one value for all layers, and are computed once.
+  mutable std::map<const Value*, Term> constants_;
+  mutable Count looks_at_place_ = 0;
+  mutable int depth_ = 0;
 };
 
 }  // namespace flopcast

@@ -4,34 +4,19 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <stdexcept>
+#include <cmath>
 #include <vector>
+#include "core/base/error.h"
 
 namespace flopcast {
 namespace {
 
-// The product of two operands fits a Count.
-constexpr Range kOperand{0, 1 << 30};
+constexpr Range kOperand{-0x1p40, 0x1p40};
+constexpr Range kDivisor{0x1p-20, 0x1p40};
+constexpr auto kFunctions = spelt("len", "sum", "min", "max", "int", "ceil", "at");
 
 bool in_word(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.';
-}
-
-std::vector<std::string_view> tokens_of(std::string_view text) {
-  std::vector<std::string_view> tokens;
-  for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
-    const char first = text[start];
-    if (first == ' ') continue;
-    if (first == '\'') {
-      end = std::min(text.find('\'', end), text.size()) + 1;
-    } else if (in_word(first)) {
-      while (end < text.size() && in_word(text[end])) ++end;
-    } else if (end < text.size() && std::string_view("=/?").find(text[end]) != text.npos) {
-      ++end;
-    }
-    tokens.push_back(text.substr(start, end - start));
-  }
-  return tokens;
 }
 
 /// An operator with its operands, or a name or literal without any.
@@ -42,24 +27,13 @@ struct Node {
 
 // How tightly an operator between two operands binds; 0 for any other token.
 int binding_of(std::string_view token) {
-  constexpr std::array<std::pair<std::string_view, int>, 16> kBindings{{{"if", 1},
-                                                                        {"or", 2},
-                                                                        {"and", 3},
-                                                                        {"==", 4},
-                                                                        {"!=", 4},
-                                                                        {"<", 4},
-                                                                        {">", 4},
-                                                                        {">=", 4},
-                                                                        {"in", 4},
-                                                                        {"??", 5},
-                                                                        {"+", 6},
-                                                                        {"-", 6},
-                                                                        {"*", 7},
-                                                                        {"//", 7},
-                                                                        {"%", 7},
-                                                                        {"[", 8}}};
-  const auto found = std::ranges::find(kBindings, token, [](auto entry) { return entry.first; });
-  return found == kBindings.end() ? 0 : found->second;
+  if (token == "[" || token.starts_with('.')) return 8;
+  if (is_among(token, "*", "/", "//", "%")) return 7;
+  if (is_among(token, "+", "-")) return 6;
+  if (token == "??") return 5;
+  if (is_among(token, "==", "!=", "<", "<=", ">", ">=", "in")) return 4;
+  if (token == "and") return 3;
+  return token == "or" ? 2 : (token == "if" ? 1 : 0);
 }
 
 class Parser {
@@ -78,7 +52,7 @@ class Parser {
   }
 
   void require(bool holds) const {
-    if (!holds) throw std::logic_error(fmt::format("malformed formula: {}", formula_));
+    if (!holds) refuse("the formula `{}` is malformed; see docs/families.md", formula_);
   }
 
   Node until(std::string_view closing) {
@@ -87,11 +61,27 @@ class Parser {
     return inner;
   }
 
+  Node with_items(std::string_view token, std::string_view closing) {
+    Node node{token, {tighter_than(0)}};
+    for (std::string_view next = take(); next != closing; next = take()) {
+      require(next == ",");
+      node.operands.push_back(tighter_than(0));
+    }
+    return node;
+  }
+
   Node operand() {
     const std::string_view token = take();
     if (token == "(") return until(")");
     if (token == "not") return {token, {tighter_than(binding_of("and"))}};
-    if (token == "len") return {token, {operand()}};
+    if (token == "[") return with_items("list", "]");
+    if (token == "-") return {token, {{"0"}, tighter_than(binding_of("*"))}};
+    if (std::ranges::count(kFunctions, token) > 0 && peek() == "(") {
+      take();
+      Node call = with_items(token, ")");
+      require(std::ssize(call.operands) == (is_among(token, "min", "max", "at") ? 2 : 1));
+      return call;
+    }
     require(!token.empty() && (in_word(token.front()) || token.front() == '\''));
     return {token};
   }
@@ -103,7 +93,7 @@ class Parser {
       if (joined.token == "if") {
         joined.operands.push_back(until("else"));
         joined.operands.push_back(tighter_than(0));
-      } else {
+      } else if (!joined.token.starts_with('.')) {
         joined.operands.push_back(joined.token == "[" ? until("]")
                                                       : tighter_than(binding_of(joined.token)));
       }
@@ -125,57 +115,100 @@ Term leaf(std::string_view token, const Lookup& lookup) {
   return lookup(std::string(token));
 }
 
+double number_of(const Term& term, Range range = kOperand) {
+  return term.value.is<bool>() ? (term.value.truth() ? 1 : 0) : term.number(range);
+}
+
+bool is_text(const Term& term) { return term.value.is<std::string>(); }
+
 // The formula's own operand, which stands on the right, says whether text or numbers are compared.
 bool equal(const Term& a, const Term& b) {
   if (a.is_null() || b.is_null()) return a.is_null() && b.is_null();
-  if (b.value.is<std::string>()) return a.field().text(a.key) == b.value.text();
-  return a.number(kOperand) == b.number(kOperand);
+  if (is_text(b)) return is_text(a) && a.value.text() == b.value.text();
+  if (b.value.is<bool>()) return a.truth() == b.value.truth();
+  return number_of(a) == number_of(b);
+}
+
+Term inside(const Term& whole, const std::string& key, Value value) {
+  return {std::move(value), whole.key + "." + key, whole.origin};
+}
+
+const Value::List& list_of(const Term& term) {
+  if (!term.value.is<Value::List>()) term.fail("is no list; write it like [1, 2]");
+  return term.value.list();
 }
 
 bool contains(const Term& whole, const Term& part) {
   if (whole.is_null()) return false;
-  if (part.value.is<std::string>())
+  if (is_text(part) && !whole.value.is<Value::List>())
     return whole.field().text(whole.key).find(part.value.text()) != std::string::npos;
-  const Fields items = whole.field().items(whole.key);
-  return std::ranges::any_of(items.keys(), [&](const std::string& position) {
-    return items.number(position, kOperand) == part.value.number();
+  Count position = 0;
+  return std::ranges::any_of(list_of(whole), [&](const Value& each) {
+    return equal(inside(whole, std::to_string(position++), each), part);
   });
 }
 
-Term item(const Term& list, const Term& index) {
-  if (!list.truth()) return {};
-  const std::string position = std::to_string(index.integer(kOperand));
-  const Fields items = list.field().items(list.key);
-  if (!items.has(position)) list.fail("is too short; give one item for each layer");
-  return {items.raw(position), list.key + "." + position, list.origin};
+Count length(const Term& term) {
+  if (is_text(term)) return std::ssize(term.value.text());
+  if (term.value.is<Count>() || term.value.is<double>()) return 1;
+  return term.value.is<Value::Map>() ? std::ssize(term.value.map()) : std::ssize(list_of(term));
+}
+
+Term item(const Term& whole, const Term& index) {
+  if (whole.is_null() || length(whole) == 0) return {};
+  if (is_text(index)) return inside(whole, index.value.text(), whole.value[index.value.text()]);
+  Count position = index.integer(kOperand);
+  if (position < 0) position += length(whole);
+  if (position < 0 || position >= length(whole))
+    whole.fail("is too short; give one item for each layer");
+  return inside(whole, std::to_string(position),
+                is_text(whole) ? whole.value.text().substr(position, 1) : list_of(whole)[position]);
 }
 
 Term arithmetic(std::string_view op, const Term& a, const Term& b) {
-  const Count x = a.integer(kOperand);
-  const Count y = b.integer({op == "//" || op == "%" ? 1.0 : 0.0, kOperand.most});
-  const Count result = op == "+"    ? x + y
-                       : op == "-"  ? x - y
-                       : op == "*"  ? x * y
-                       : op == "//" ? x / y
-                                    : x % y;
-  const auto shown = [](const Term& term, Count number) {
-    return term.key.empty() ? std::to_string(number) : term.key;
+  const double x = number_of(a);
+  const double y = number_of(b, is_among(op, "/", "//", "%") ? kDivisor : kOperand);
+  const double result = op == "+"    ? x + y
+                        : op == "-"  ? x - y
+                        : op == "*"  ? x * y
+                        : op == "/"  ? x / y
+                        : op == "//" ? std::floor(x / y)
+                                     : x - y * std::floor(x / y);
+  const auto shown = [](const Term& term, double number) {
+    return term.key.empty() ? fmt::to_string(number) : term.key;
   };
   return {result, fmt::format("{} {} {}", shown(a, x), op, shown(b, y)),
           a.origin.empty() ? b.origin : a.origin};
 }
 
+Term function(std::string_view name, Term a) {
+  if (a.is_null()) return a;
+  double result = 0;
+  if (name == "len") result = length(a);
+  if (name == "int") result = std::trunc(number_of(a));
+  if (name == "ceil") result = std::ceil(number_of(a));
+  if (name == "sum") {
+    for (const Value& each : list_of(a)) result += number_of({each, a.key, a.origin});
+  }
+  a.value = result;
+  return a;
+}
+
 Term value_of(const Node& node, const Lookup& lookup) {
   const std::string_view op = node.token;
   if (node.operands.empty()) return leaf(op, lookup);
-  const auto operand = [&](int i) { return value_of(node.operands[i], lookup); };
+  const auto operand = [&](std::size_t i) { return value_of(node.operands[i], lookup); };
   if (op == "if") return operand(operand(1).truth() ? 0 : 2);
+  if (op == "list") {
+    Value::List items;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) items.push_back(operand(i).value);
+    return {items};
+  }
 
   Term a = operand(0);
   if (op == "not") return {!a.truth()};
-  if (op == "len") {
-    return a.is_null() ? a : Term{a.field().child(a.key).keys().size(), a.key, a.origin};
-  }
+  if (op.starts_with('.')) return inside(a, std::string(op.substr(1)), a.value.at(op.substr(1)));
+  if (node.operands.size() == 1) return function(op, a);
   if (op == "??") {
     // Where both are null, an error names the first.
     Term b = a.is_null() ? operand(1) : Term();
@@ -184,12 +217,14 @@ Term value_of(const Node& node, const Lookup& lookup) {
   if (op == "or") return a.truth() ? a : operand(1);
   if (op == "and") return a.truth() ? operand(1) : a;
 
-  const Term b = operand(1);
-  if (op == "[") return item(a, b);
+  Term b = operand(1);
+  if (op == "at" && !a.value.is<Value::List>()) return a;
+  if (op == "[" || op == "at") return item(a, b);
   if (op == "in") return {contains(b, a)};
   if (op == "==" || op == "!=") return {equal(a, b) == (op == "==")};
-  if (op == ">") return {a.number(kOperand) > b.number(kOperand)};
-  if (op == "<" || op == ">=") return {(a.number(kOperand) < b.number(kOperand)) == (op == "<")};
+  if (op == "min" || op == "max") return (number_of(a) < number_of(b)) == (op == "min") ? a : b;
+  if (op == ">" || op == "<=") return {(number_of(a) > number_of(b)) == (op == ">")};
+  if (op == "<" || op == ">=") return {(number_of(a) < number_of(b)) == (op == "<")};
   return arithmetic(op, a, b);
 }
 
@@ -202,8 +237,12 @@ void Term::fail(std::string_view problem) const { field().fail(key, problem); }
 bool Term::truth() const {
   if (value.is<Value::List>()) return !value.list().empty();
   if (value.is<Value::Map>()) return !value.map().empty();
+  if (is_null()) return false;
+  if (value.is<bool>()) return value.truth();
   if (value.is<Count>() || value.is<double>()) return value.number() != 0;
-  return field().flag(key, false);
+  const bool is_digits = value.is<std::string>() && !value.text().empty() &&
+                         value.text().find_first_not_of("0123456789") == std::string::npos;
+  return is_digits ? number(kOperand) != 0 : field().flag(key, false);
 }
 
 Count Term::integer(Range range) const {
@@ -220,8 +259,21 @@ Term evaluate(std::string_view formula, const Lookup& lookup) {
   return value_of(Parser(formula).whole(), lookup);
 }
 
-bool mentions(std::string_view formula, std::string_view name) {
-  return std::ranges::count(tokens_of(formula), name) > 0;
+std::vector<std::string_view> tokens_of(std::string_view text) {
+  std::vector<std::string_view> tokens;
+  for (std::size_t start = 0, end = 1; start < text.size(); start = end++) {
+    const char first = text[start];
+    if (first == ' ' || first == '\n') continue;
+    if (first == '\'') {
+      end = std::min(text.find('\'', end), text.size()) + 1;
+    } else if (in_word(first)) {
+      while (end < text.size() && in_word(text[end])) ++end;
+    } else if (end < text.size() && is_among(text[end], '=', '/', '?')) {
+      ++end;
+    }
+    tokens.push_back(text.substr(start, end - start));
+  }
+  return tokens;
 }
 
 }  // namespace flopcast

@@ -1,11 +1,13 @@
-// The formulas of data/families, which are written and mean as in Python: whole numbers, 'text',
-// true, false, null, names, brackets, a[i], len(a), + - * // %, == != < > >=, in, not, and, or, and
-// `a if b else c`. One operator is new: `a ?? b` is a, or b where a is null.
+// The formulas of data/families, which are written and mean as in Python: numbers, 'text', true,
+// false, null, [lists], names, brackets, a[i], a.key, + - * / // %, == != < <= > >=, in, not, and,
+// or, `a if b else c`, and len, sum, min, max, int and ceil. Two things are new: `a ?? b` is a, or
+// b where a is null; and at(a, i) is a[i] of a list, and else a. A number's len is 1.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/io/fields.h"
 
@@ -31,7 +33,7 @@ using Lookup = std::function<Term(const std::string& name)>;
 
 Term evaluate(std::string_view formula, const Lookup& lookup);
 
-/// Whether the formula uses the name.
-bool mentions(std::string_view formula, std::string_view name);
+/// Its names, numbers, texts and operators.
+std::vector<std::string_view> tokens_of(std::string_view formula);
 
 }  // namespace flopcast

@@ -14,6 +14,7 @@ inline constexpr Range kWidthOrNone{0, kWidth.most};
 inline constexpr Range kVocabulary{1, 1 << 24};
 inline constexpr Range kLength{1, 1 << 27};
 inline constexpr Range kLengthOrNone{0, kLength.most};
+inline constexpr Range kStreams{1, 16};
 inline constexpr Range kExpertsOrNone{0, 1 << 16};
 
 /// Refuses a model of more than 10^15 parameters.

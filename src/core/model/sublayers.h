@@ -1,17 +1,35 @@
 // A layer is a list of sublayers. Each is a residual branch, with its own sizes.
 #pragma once
 
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "core/base/names.h"
-#include "core/base/numbers.h"
+#include "core/model/ops/recurrence.h"
 
 namespace flopcast {
 
 /// A norm on queries and keys, with one weight for all heads or with weights for each.
 enum class QkNorm { none, shared, per_head };
 constexpr auto names(QkNorm) { return spelt("none", "shared", "per_head"); }
+
+/// Where attention's values come from.
+enum class Values { own, from_keys, keys };
+constexpr auto names(Values) { return spelt("own", "from_keys", "keys"); }
+
+/// Which keys a query sees beside those in its window.
+struct Sparsity {
+  Count top_k = 0;        ///< The most of them; 0 for all.
+  Count index_heads = 0;  ///< Of the indexer that chooses; 0 where an earlier layer's does.
+  Count index_dim = 0;
+  bool weighs_index_heads = false;
+  Count compression = 0;    ///< The tokens that are pooled into one key.
+  bool overlaps = false;    ///< Each key pools the tokens of the key before it too.
+  Count index_pooling = 0;  ///< The same, where only the indexer's keys are pooled.
+
+  bool operator==(const Sparsity&) const = default;
+};
 
 /// Multi-head or grouped-query attention; MLA where kv_lora_rank is not 0.
 struct SelfAttention {
@@ -30,26 +48,63 @@ struct SelfAttention {
   bool sinks = false;
   bool gated = false;
   bool dropout = false;
+  bool gate_per_head = false;
+  Values values = Values::own;
+  bool shares_kv = false;   ///< It reads an earlier layer's keys and values.
+  Count output_groups = 0;  ///< Of heads, each narrowed to output_rank before the output's GEMM.
+  Count output_rank = 0;
+  Sparsity sparsity;
 
   bool operator==(const SelfAttention&) const = default;
 };
 
-/// Keys and values come from the encoder's output, which every decoder layer shares.
+/// Keys and values come from the encoder's output or from images, which every layer shares.
 struct CrossAttention {
   SelfAttention sizes;
 
   bool operator==(const CrossAttention&) const = default;
 };
 
-/// Linear attention by the gated delta rule.
-struct GatedDeltaNet {
+struct LinearAttention {
+  Update update = Update::gated_delta;
   Count key_heads = 0;
   Count value_heads = 0;
   Count key_dim = 0;
   Count value_dim = 0;
   Count convolution = 0;  ///< The tokens that it spans.
+  Count gate_rank = 0;    ///< Of the output's gate, if it is low.
 
-  bool operator==(const GatedDeltaNet&) const = default;
+  bool operator==(const LinearAttention&) const = default;
+};
+
+/// Mamba-2, or Mamba where dt_rank is not 0. That has a head for each channel.
+struct Mamba {
+  Count heads = 0;
+  Count head_dim = 1;
+  Count groups = 1;
+  Count state = 0;
+  Count convolution = 0;
+  Count dt_rank = 0;
+  bool bias = false;
+  bool convolution_bias = true;
+  bool norm = true;
+
+  bool operator==(const Mamba&) const = default;
+};
+
+/// A depthwise convolution between two gates.
+struct ShortConvolution {
+  Count span = 0;
+  bool bias = false;
+
+  bool operator==(const ShortConvolution&) const = default;
+};
+
+/// Mixes in the layer's own embedding of each token.
+struct LayerEmbedding {
+  Count width = 0;
+
+  bool operator==(const LayerEmbedding&) const = default;
 };
 
 struct Mlp {
@@ -68,17 +123,48 @@ struct Moe {
   Mlp shared;  ///< Of width 0 if there is no shared expert.
   bool shared_gate = false;
   bool router_bias = false;
+  Count latent = 0;        ///< The width in which tokens travel and experts work, if it is less.
+  Count idle_experts = 0;  ///< Further choices of the router, which pass a token on as it is.
 
   bool operator==(const Moe&) const = default;
 };
 
-using Sublayer = std::variant<SelfAttention, CrossAttention, GatedDeltaNet, Mlp, Moe>;
+using Sublayer = std::variant<SelfAttention, CrossAttention, LinearAttention, Mamba,
+                              ShortConvolution, Mlp, Moe, LayerEmbedding>;
+
+/// A module that a family has beyond its sublayers. No GPU holds less than all of it.
+struct Part {
+  enum Kind { gemm, table, norm, convolution, weights };
+  std::string name;
+  Kind kind = gemm;
+  Count first = 0;   ///< A GEMM's inputs, a table's rows, or else the width.
+  Count second = 0;  ///< A GEMM's outputs, a table's width, or a convolution's span.
+  bool bias = false;
+  Count times = 1;
+
+  bool operator==(const Part&) const = default;
+};
+
+/// Where a layer's norms stand, beside its two branches: attention and the MLP.
+enum class NormPlace {
+  before,     ///< On each branch's input.
+  after,      ///< On each branch's output.
+  around,     ///< On both.
+  shared,     ///< One, on the input that both branches read.
+  on_stream,  ///< After each residual sum.
+};
+constexpr auto names(NormPlace) {
+  return spelt("before", "after", "around", "shared", "on_stream");
+}
 
 enum class Stack { only, encoder, decoder };
 
 struct Layer {
   std::vector<Sublayer> sublayers;
   Stack stack = Stack::only;
+  NormPlace norm_place = NormPlace::before;
+  bool has_twin_mixers = false;  ///< The first two sublayers share a norm and a residual sum.
+  std::vector<Part> parts;
 
   bool operator==(const Layer&) const = default;
 

@@ -1,6 +1,7 @@
 // A transformer's shape, free of any family's key names, and the builder of its Workload.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "core/model/sublayers.h"
@@ -11,23 +12,10 @@ namespace flopcast {
 enum class Positions { rotary, learned, none };
 constexpr auto names(Positions) { return spelt("rotary", "learned", "none"); }
 
-/// Where a layer's norms stand, beside its two branches: attention and the MLP.
-enum class NormPlace {
-  before,     ///< On each branch's input.
-  after,      ///< On each branch's output.
-  around,     ///< On both.
-  shared,     ///< One, on the input that both branches read.
-  on_stream,  ///< After each residual sum.
-};
-constexpr auto names(NormPlace) {
-  return spelt("before", "after", "around", "shared", "on_stream");
-}
-
 struct Norms {
   bool rms = true;
   bool weight = true;
   bool bias = true;  ///< Of layer norms; RMS norms have none.
-  NormPlace place = NormPlace::before;
 };
 
 /// What lies before the first layer.
@@ -39,6 +27,8 @@ struct ModelInput {
   Count token_types = 0;
   Count untied_copies = 0;  ///< Parameters that some families hold twice when nothing is tied.
   bool norm = false;
+  Count per_layer_vocab = 0;  ///< Rows of the table that holds each layer's own embeddings.
+  std::vector<Part> parts;
 };
 
 /// What lies after the last layer.
@@ -51,7 +41,26 @@ struct ModelOutput {
   bool pooler = false;
   Count labels = 0;  ///< Of a classifier.
   bool labels_per_token = false;
+  std::vector<Part> parts;
 };
+
+/// Those in each sequence, whose tokens count towards its length.
+struct Images {
+  Count count = 0;
+  Count width = 0;  ///< In pixels.
+  Count height = 0;
+  bool trains_tower = true;
+};
+
+/// Those of Hugging Face's code for a family that cost time or memory.
+struct CodeHabits {
+  Spelling activation = Spelling::usual;
+  Spelling norm = Spelling::usual;
+  bool keeps_fused_qkv = false;
+};
+
+struct Vision;
+struct Trace;
 
 struct Transformer {
   std::string name;
@@ -59,14 +68,21 @@ struct Transformer {
   Count hidden = 0;
   Count vocab = 0;
   Count context_length = 0;
-  Count stated_ffn_hidden = 0;  ///< A column of tables of runs, even where no MLP is dense.
+  Count stated_ffn_hidden = 0;    ///< A column of tables of runs, even where no MLP is dense.
+  Count streams = 1;              ///< Residual streams, which are mixed around each sublayer.
+  bool hyper_connections = true;  ///< Else the weights that mix them are among its parts.
+  bool squared_relu = false;
   bool causal = true;
   bool dropout = false;  ///< On each sublayer's output.
   Norms norms;
+  CodeHabits habits;
   ModelInput input;
   Layers layers;
   Count mtp_layers = 0;  ///< Multi-token prediction: further layers, each with its own loss.
   ModelOutput output;
+  std::shared_ptr<const Vision> vision;
+  Images images;
+  std::shared_ptr<const Trace> trace;  ///< With one, it has no shape, and its layers are empty.
 
   /// The first sublayer of a kind, for frameworks' flags, which take one size for all. Where the
   /// model has none, its sizes are 0.
@@ -89,6 +105,10 @@ struct Transformer {
   Count sliding_window() const;
 };
 
+/// A vision tower without its images is left out.
 Workload build_workload(const Transformer& model);
+
+/// The operators of a family's further modules.
+std::vector<Operator> operators_of(const std::vector<Part>& parts, const Transformer& model);
 
 }  // namespace flopcast

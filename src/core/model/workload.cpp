@@ -47,7 +47,8 @@ Bytes cache_size(const Workload& workload, Count seq_len, DataType type) {
   for (const int layer : workload.layers) {
     for (const Operator& op : workload.blocks[layer].operators) {
       const Cache cache = op.cache();
-      numbers += cache.per_token * visible_keys(seq_len, false, cache.window) + cache.state;
+      numbers += cache.per_token * seq_len +
+                 cache.per_windowed_token * std::min(seq_len, cache.window) + cache.state;
     }
   }
   return numbers * size_of(type);
@@ -66,6 +67,9 @@ Workload with_frozen_layers(Workload workload, Count layers) {
   if (layers == 0) return workload;
   std::vector<Block> blocks{workload.blocks.front()};
   blocks.front().is_frozen = true;
+  for (Stem& stem : workload.stems) {
+    for (Block& block : stem.workload.blocks) block.is_frozen = true;
+  }
   for (int& layer : workload.layers) {
     const Block& own = workload.blocks[layer];
     const bool is_frozen = layers-- > 0;

@@ -15,6 +15,7 @@
 #include "core/model/ops/linear.h"
 #include "core/model/ops/pointwise.h"
 #include "core/model/ops/recurrence.h"
+#include "core/model/ops/traced.h"
 
 namespace flopcast {
 
@@ -30,7 +31,8 @@ concept OneOf = (std::is_same_v<Kind, Kinds> || ...);
 
 struct Operator {
   std::string name;  ///< Its place in the module tree, as "attention.qkv".
-  std::variant<Linear, Embedding, Head, Pointwise, Attention, Recurrence, Experts> what;
+  std::variant<Linear, Embedding, Head, Pointwise, Attention, Indexer, Recurrence, Experts, Traced>
+      what;
   bool in_mlp = false;
 
   template <class... Cases>
@@ -60,6 +62,8 @@ struct Block {
   bool is_frozen = false;  ///< Lies below all that is trained, so it has no backward pass.
 };
 
+struct Stem;
+
 struct Workload {
   std::string name;
   Count width = 0;           ///< Of the tensor that passes from layer to layer.
@@ -69,6 +73,8 @@ struct Workload {
   std::vector<Block> blocks;
   /// The index in `blocks` of each layer, first to last.
   std::vector<int> layers;
+  /// What runs before the input block, on sequences of its own. count() leaves these out.
+  std::vector<Stem> stems;
 
   Count repeats(std::size_t block) const;
 
@@ -76,6 +82,13 @@ struct Workload {
   std::vector<const Operator*> with_role(Role role) const;
   bool has_experts() const { return !with_role(Role::experts).empty(); }
   std::vector<Heads> split_heads() const;
+};
+
+/// A vision tower, or the projector behind it.
+struct Stem {
+  Workload workload;
+  Count sequences = 0;  ///< For each of the model's.
+  Count seq_len = 0;
 };
 
 /// For one sequence.
@@ -88,7 +101,7 @@ Bytes cache_size(const Workload& workload, Count seq_len, DataType type);
 /// Why the first of the heads that do not allow this tp do not, to follow "tp"; else empty.
 std::string tp_obstacle(const std::vector<Heads>& heads, Count tp, const std::string& model);
 
-/// The embedding and the first so many layers get blocks of their own, which are frozen.
+/// The first so many layers get blocks of their own, which are frozen, as is all before them.
 Workload with_frozen_layers(Workload workload, Count layers);
 
 }  // namespace flopcast

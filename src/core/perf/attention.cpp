@@ -48,9 +48,8 @@ Seconds tiled_time(const AttentionCall& call, const Gpu& gpu) {
       call.kernel == AttentionKernel::flash3 ? 1.0 * shape.heads / shape.kv_heads : 1;
   const double rows = call.queries * packed <= kQueryTile / 2 ? kQueryTile / 2 : kQueryTile;
   const double tiles = call.batch * shape.heads / packed * std::ceil(call.queries * packed / rows);
-  const double most_keys = visible_keys(call.keys, false, shape.window);
-  const double mean_keys =
-      std::min(most_keys, visible_keys(call.keys, shape.causal, shape.window) + rows / 2);
+  const double most_keys = shape.keys_seen(call.keys, false);
+  const double mean_keys = std::min(most_keys, shape.keys_seen(call.keys, shape.causal) + rows / 2);
   const double startup =
       tuning.attention_startup_keys * (has_trtllm_kernels(call) ? tuning.trtllm_startup : 1);
   const FlopRate rate = forward_rate(call, gpu) / gpu.compute_units;
@@ -81,11 +80,23 @@ KernelCost unfused_cost(const AttentionCall& call, double work, double passes, c
   return work * gemms + stream_cost(passes * scores, passes / 2, gpu);
 }
 
-KernelCost fused_cost(const AttentionCall& call, double work, double efficiency, double passes,
+// Each query has keys of its own, so a tile of a sparse kernel holds the heads of one query.
+AttentionCall as_sparse_kernels_run(AttentionCall call) {
+  constexpr Count kFewestRows = 64;
+  Attention& shape = call.shape;
+  if (shape.top_k == 0 || !shape.is_mla) return call;
+  shape.heads = std::max(shape.heads, kFewestRows);
+  shape.kv_heads = 1;
+  shape.qk_dim = shape.v_dim = shape.cached_per_token;
+  return call;
+}
+
+KernelCost fused_cost(const AttentionCall& given, double work, double efficiency, double passes,
                       const Gpu& gpu) {
+  const AttentionCall call = as_sparse_kernels_run(given);
   const Attention& shape = call.shape;
   const Flops flops = call.batch * call.queries * shape.heads * (shape.qk_dim + shape.v_dim) *
-                      visible_keys(call.keys, shape.causal, shape.window) * Flops(2);
+                      shape.keys_seen(call.keys, shape.causal) * Flops(2);
   return kernel_cost(work * flops, passes * operand_bytes(call),
                      throttled(work / efficiency * tiled_time(call, gpu), call.repeated, gpu),
                      memory_time(call, passes, gpu), gpu.kernels.attention_launch_us * kMicrosecond,
@@ -114,7 +125,7 @@ KernelCost attention_decode_cost(const AttentionCall& call, const Gpu& gpu) {
   const bool ungrouped =
       call.kernel == AttentionKernel::trtllm && shape.heads > kLargestTrtllmGroup * shape.kv_heads;
   const double per_head =
-      call.batch * visible_keys(call.keys, false, shape.window) * (shape.qk_dim + shape.v_dim);
+      call.batch * shape.keys_seen(call.keys, false) * (shape.qk_dim + shape.v_dim);
   const Bytes cache = shape.kv_heads * per_head * size_of(call.precision);
   const Bytes read = ungrouped ? shape.heads * per_head * size_of(call.precision) : cache;
   const Seconds reading =
@@ -130,16 +141,39 @@ KernelCost attention_decode_cost(const AttentionCall& call, const Gpu& gpu) {
                      launch_us * kMicrosecond, gpu);
 }
 
-KernelCost recurrence_cost(const Recurrence& scan, double tokens, double operands, DataType type,
-                           const Gpu& gpu, double calls) {
-  const Flops flops = scan.counts(1).forward * tokens;
+KernelCost indexer_cost(const Indexer& indexer, const AttentionCall& of_attention, const Gpu& gpu) {
+  AttentionCall call = of_attention;
+  call.shape = indexer.scores();
+  if (call.kernel == AttentionKernel::unfused) call.kernel = AttentionKernel::flash2;
+  // The heads' sum is written in fp32, and a second kernel reads it for the largest.
+  const double scores = call.batch * call.queries * call.shape.keys_seen(call.keys, true);
+  return attention_forward_cost(call, gpu) + stream_cost(2 * scores * Bytes(4), 1, gpu);
+}
+
+double recurrence_kernels(const Recurrence& scan) {
+  return scan.is_delta_rule() ? 6 : (scan.update == Update::decay ? 5 : 1);
+}
+
+KernelCost recurrence_cost(const Recurrence& scan, double tokens, DataType type, const Gpu& gpu,
+                           double calls) {
+  // Each number of Mamba's state takes an exponential, at an eighth of the rate of a multiply-add,
+  // and seven of those to scan and to read.
+  constexpr double kScanSlots = 2 * (8 + 7);
+  const double state = scan.cache().state;
+  const bool is_scan = scan.update == Update::scan;
+  const Flops flops =
+      is_scan ? Flops(kScanSlots * tokens * state) : scan.counts(1).forward * tokens;
   const FlopRate rate =
-      gpu.peak[type] * gpu.kernels.attention_efficiency * gpu.kernels.flash2_speed;
-  // Each chunk writes its state, for a second kernel to read.
-  const Bytes moved =
-      (operands + 2 * tokens / Recurrence::kChunk * scan.cache().state) * size_of(type);
+      is_scan ? gpu.peak[DataType::fp32]
+              : gpu.peak[type] * gpu.kernels.attention_efficiency * gpu.kernels.flash2_speed;
+  // The operands pass through two kernels. Each chunk's state is written for a later kernel to
+  // read, and in Mamba-2 a third kernel passes it on between them.
+  const double state_passes = scan.update == Update::decay ? 2 * 2 + 2 : 2;
+  const Bytes moved = tokens *
+                      ((is_scan ? 1 : 2) * scan.operands() + state_passes * state / scan.chunk()) *
+                      size_of(type);
   return kernel_cost(flops, moved, flops / rate,
-                     stream_time(moved, kRecurrenceKernels * calls, gpu), {}, gpu);
+                     stream_time(moved, recurrence_kernels(scan) * calls, gpu), {}, gpu);
 }
 
 Seconds cache_write_time(const AttentionCall& call, const Gpu& gpu) {

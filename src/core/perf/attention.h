@@ -41,9 +41,12 @@ KernelCost attention_decode_cost(const AttentionCall& call, const Gpu& gpu);
 /// Rotating q, k and v and storing them, for engines that count it as part of attention.
 Seconds cache_write_time(const AttentionCall& call, const Gpu& gpu);
 
-/// The forward pass of linear attention, which also reads and writes so many `operands`.
-inline constexpr double kRecurrenceKernels = 6;
-KernelCost recurrence_cost(const Recurrence& scan, double tokens, double operands, DataType type,
-                           const Gpu& gpu, double calls = 1);
+/// Scoring and choosing the keys for a call of sparse attention.
+KernelCost indexer_cost(const Indexer& indexer, const AttentionCall& of_attention, const Gpu& gpu);
+
+/// Of the forward pass.
+double recurrence_kernels(const Recurrence& scan);
+KernelCost recurrence_cost(const Recurrence& scan, double tokens, DataType type, const Gpu& gpu,
+                           double calls = 1);
 
 }  // namespace flopcast

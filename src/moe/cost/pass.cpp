@@ -95,8 +95,8 @@ class PassPricer {
     launch(4);
   }
 
-  void operator()(const Embedding& /*table*/) {}
-  void operator()(const Head& /*head*/) {}
+  void operator()(const Indexer& indexer) { (*this)(indexer.scores()); }
+  void operator()(const OneOf<Embedding, Head, Traced> auto& /*outside*/) {}
 
   void operator()(const Experts& experts) {
     const double matrices = experts.gated ? 3 : 2;

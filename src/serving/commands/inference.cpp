@@ -114,6 +114,8 @@ const std::vector<FlagGroup> kInferenceFlags{
       {flag::text, "kv-cache-precision", "TYPE", "bf16 (the default), fp16 or fp8"}}},
     {"Traffic",
      {flag::count("input-len", "Tokens in a prompt; by default 1024"),
+      flag::images("In each prompt, for a model with a vision tower"),
+      flag::image_size(),
       flag::count("output-len", "Tokens in an answer; by default 256"),
       flag::real("rate", "R", "Requests a second, arriving at random", Range{1e-6, 1e7}),
       flag::real("concurrency", "N|max",

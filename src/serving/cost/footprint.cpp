@@ -23,12 +23,13 @@ double share_of(const Operator& op, const ServingLayout& layout) {
   return op.ask(
       [&](const Linear& linear) {
         const Linear part = linear.shard(layout.sharding());
-        return 1.0 * part.inputs / linear.inputs * part.outputs / linear.outputs;
+        const Count whole = linear.inputs * linear.outputs;
+        return whole == 0 ? 1 : 1.0 * part.inputs * part.outputs / whole;
       },
       [&](const Experts&) { return 1.0 / layout.tp; },
       [&](const Embedding& table) { return table.is_vocabulary ? 1 / tp : 1; },
       [&](const Head&) { return 1 / tp; },
-      [](const OneOf<Pointwise, Attention, Recurrence> auto&) { return 1.0; });
+      [](const OneOf<Pointwise, Attention, Indexer, Recurrence, Traced> auto&) { return 1.0; });
 }
 
 Bytes weights_of(const ServedBlock& block, const ServingLayout& layout) {
@@ -41,7 +42,9 @@ Bytes weights_of(const ServedBlock& block, const ServingLayout& layout) {
 Bytes weights_of(const ServedModel& model, const ServingLayout& layout) {
   Bytes layers;
   for (const ServedBlock& block : model.layers) layers += weights_of(block, layout);
-  const Bytes input = weights_of(model.input, layout);
+  // Every GPU of the first stage holds the whole vision tower.
+  Bytes input = weights_of(model.input, layout);
+  for (const Stem& stem : model.stems) input += count(stem.workload, 1).parameters * kNumber;
   const Bytes output = weights_of(model.output, layout);
   return layers * fullest_stage(model, layout) +
          (layout.pp == 1 ? input + output : std::max(input, output));
@@ -60,7 +63,8 @@ double widest(const ServedModel& model, const ServingLayout& layout) {
           [&](const Experts& experts) {
             return experts.top_k * (experts.hidden + 3.0 * experts.ffn * layout.ep / layout.tp);
           },
-          [](const OneOf<Embedding, Head, Pointwise, Attention, Recurrence> auto&) { return 0.0; });
+          [](const OneOf<Embedding, Head, Pointwise, Attention, Indexer, Recurrence,
+                         Traced> auto&) { return 0.0; });
       most = std::max(most, held);
     }
   }
@@ -70,7 +74,8 @@ double widest(const ServedModel& model, const ServingLayout& layout) {
 Bytes working_memory(const Replica& replica) {
   const ServingLayout& layout = replica.layout;
   const Transformer& shape = replica.model->shape;
-  const double per_token = kLiveStreams * shape.hidden + widest(*replica.model, layout);
+  const double per_token =
+      (kLiveStreams + shape.streams - 1) * shape.hidden + widest(*replica.model, layout);
   const double logits = shape.causal ? 1.0 * layout.max_batch * shape.vocab : 0;
   return layout.max_batch_tokens * per_token * kNumber + logits * kPerLogit;
 }
@@ -89,8 +94,8 @@ CacheShape cache_shape(const ServedModel& model, DataType precision, Count tp) {
   for (const ServedBlock& block : model.layers) {
     for (const ServedOperator& each : block.operators) {
       const Cache own = each.op.cache({.tp = tp});
-      (own.window > 0 ? cache.per_windowed_token : cache.per_token) +=
-          block.repeats * own.per_token * size_of(precision);
+      cache.per_token += block.repeats * own.per_token * size_of(precision);
+      cache.per_windowed_token += block.repeats * own.per_windowed_token * size_of(precision);
       cache.window = std::max(cache.window, own.window);
       cache.state += block.repeats * own.state * kNumber;
     }

@@ -12,7 +12,7 @@ struct CacheShape {
   Bytes per_token;           ///< In the layers that see every token.
   Bytes per_windowed_token;  ///< In those that see only the last `window`.
   Count window = 0;
-  Bytes state;  ///< Of linear attention.
+  Bytes state;  ///< Of recurrences, convolutions and cross-attention.
 
   /// The part that stops growing.
   Bytes bounded(Count tokens) const {

@@ -82,9 +82,12 @@ Seconds SchedulerInstance::prompt_time(double prompts, double batch) {
   const double steps = std::clamp(prompts * lengths.prompt_tokens / room, 1.0,
                                   policy_.chunks ? lengths.prompt_tokens * prompts : prompts);
   const bool rides_along = policy_.mixes_prefill && batch > 0 && steps_per_request() > 0;
-  const EngineStep step{rides_along ? batch : 0, lengths.context, std::max(prompts / steps, 1.0),
+  const EngineStep step{rides_along ? batch : 0,
+                        lengths.context,
+                        std::max(prompts / steps, 1.0),
                         prompts * lengths.prompt_tokens / steps,
-                        prompts * lengths.prompt_pairs / steps};
+                        prompts * lengths.prompt_pairs / steps,
+                        prompts / steps};
   return steps * (time(step) - (rides_along ? decode_time(batch) : Seconds()));
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include <utility>
 #include "core/perf/experts.h"
 #include "core/perf/kernels.h"
 
@@ -146,27 +147,57 @@ PassPricer::PassPricer(const ServedModel& model, const Replica& replica)
       each.op.ask(
           [&](const Experts&) { expert_layers_ += block.repeats; },
           [&](const Recurrence& scan) { recurrences_.emplace_back(scan, block.repeats); },
+          [&](const Indexer& indexer) { indexers_.emplace_back(indexer, block.repeats); },
           [&](const Attention& core) {
-            const auto same = std::ranges::find(
-                attentions_, core.window, [](const auto& entry) { return entry.first.window; });
+            const auto same =
+                std::ranges::find(attentions_, core, [](const auto& entry) { return entry.first; });
             (same != attentions_.end() ? *same : attentions_.emplace_back(core, 0)).second +=
                 block.repeats;
           },
-          [](const OneOf<Linear, Embedding, Head, Pointwise> auto&) {});
+          // Cross-attention projects the images once.
+          [&](const Linear& linear) {
+            for (Count i = 0; linear.rows > 1 && i < block.repeats; ++i)
+              add_gemm(for_images_, linear.rows, linear.shard(layout_.sharding()), each.weights,
+                       gpu_);
+          },
+          [](const OneOf<Embedding, Head, Pointwise, Traced> auto&) {});
     }
   }
+  for (const Stem& stem : model.stems) for_images_.add(stem_work(stem));
+}
+
+// Every GPU runs all of it.
+Kernels PassPricer::stem_work(const Stem& stem) const {
+  const double tokens = 1.0 * stem.sequences * stem.seq_len;
+  Kernels sum;
+  for (std::size_t b = 0; b < stem.workload.blocks.size(); ++b) {
+    Kernels own;
+    for (const Operator& op : stem.workload.blocks[b].operators) {
+      op.ask(
+          [&](const Linear& linear) { add_gemm(own, tokens, linear, {}, gpu_); },
+          [&](const Pointwise& each) { add_pointwise(own, each.kind, tokens * each.width, gpu_); },
+          [&](const Attention& core) {
+            const AttentionCall call{core, 1.0 * stem.sequences, stem.seq_len, stem.seq_len,
+                                     AttentionKernel::flash2};
+            own[Work::prompt_attention] += attention_forward_cost(call, gpu_).time;
+          },
+          [](const auto&) {});
+    }
+    sum.add(own, stem.workload.repeats(b));
+  }
+  return sum;
 }
 
 Kernels PassPricer::block_work(const ServedBlock& block, double tokens) const {
   const Count tp = layout_.dense_tp();
   Kernels sum;
-  // A layer's shared and routed experts are summed over the GPUs together.
-  bool mixer_is_partial = false;
-  bool mlp_is_partial = false;
+  // All the parts of a residual branch are summed over the GPUs together.
+  bool is_partial = false;
+  double sums = 0;
   for (const ServedOperator& each : block.operators) {
-    bool& is_partial = each.op.in_mlp ? mlp_is_partial : mixer_is_partial;
     each.op.ask(
         [&](const Linear& linear) {
+          if (linear.rows > 1) return;
           add_gemm(sum, tokens, linear.shard(layout_.sharding()), each.weights, gpu_);
           is_partial = is_partial || linear.split == Split::row;
         },
@@ -184,15 +215,18 @@ Kernels PassPricer::block_work(const ServedBlock& block, double tokens) const {
         },
         [&](const Pointwise& op) {
           add_pointwise(sum, op.kind, tokens * op.width / (op.sharded ? tp : 1), gpu_);
+          if (op.kind == Elementwise::residual && std::exchange(is_partial, false)) ++sums;
         },
         [&](const Attention& attention) {
-          add_stream(sum, 2 * tokens * attention.cached_per_token / tp * kNumber, 1, gpu_);
+          if (attention.owns_cache && attention.foreign_keys == 0)
+            add_stream(sum, 2 * tokens * attention.cached_per_token / tp * kNumber, 1, gpu_);
         },
-        [](const Recurrence&) {}, [&](const Experts&) { is_partial = true; });
+        [&](const Experts&) { is_partial = true; },
+        [](const OneOf<Indexer, Recurrence, Traced> auto&) {});
   }
   if (tp > 1) {
     add_collective(sum, tensor_, Collective::all_reduce, tokens * model_.shape.hidden * kNumber,
-                   int{mixer_is_partial} + int{mlp_is_partial});
+                   sums + (is_partial ? 1 : 0));
   }
   return sum;
 }
@@ -238,36 +272,41 @@ Kernels PassPricer::output_work(double sequences) const {
   return block_work(model_.output, sequences);
 }
 
+// As so many whole prompts, whose queries see as many keys.
+AttentionCall PassPricer::prompt_call(const Attention& local, const EngineStep& step) const {
+  AttentionCall call{.shape = local, .kernel = engine_.attention};
+  call.queries = std::max<Count>(std::llround(2 * step.prompt_pairs / step.prompt_tokens), 1);
+  call.keys = local.foreign_keys > 0 ? local.foreign_keys : call.queries;
+  call.batch = step.prompt_tokens / call.queries;
+  const bool has_fp8_prefill =
+      engine_.kernels == KernelSet::tuned || engine_.kernels == KernelSet::portable;
+  if (is_quantised(layout_.cache) && gpu_.supports(layout_.cache) && has_fp8_prefill)
+    call.precision = layout_.cache;
+  return call;
+}
+
 void PassPricer::add_attention(Kernels& sum, const Attention& attention, double layers,
                                const EngineStep& step, Count width) const {
   AttentionCall call{.shape = attention.shard(layout_.sharding()), .kernel = engine_.attention};
   const bool in_fp8 = is_quantised(layout_.cache) && gpu_.supports(layout_.cache);
   if (step.prompts > 0) {
-    // As so many whole prompts, whose queries see as many keys.
-    call.queries = call.keys =
-        std::max<Count>(std::llround(2 * step.prompt_pairs / step.prompt_tokens), 1);
-    call.batch = step.prompt_tokens / call.queries;
-    const bool has_fp8_prefill =
-        engine_.kernels == KernelSet::tuned || engine_.kernels == KernelSet::portable;
-    call.precision = in_fp8 && has_fp8_prefill ? layout_.cache : DataType::bf16;
-    sum[Work::prompt_attention] += layers * attention_forward_cost(call, gpu_).time;
+    sum[Work::prompt_attention] +=
+        layers * attention_forward_cost(prompt_call(call.shape, step), gpu_).time;
   }
   if (step.decoding == 0) return;
   call.batch = step.decoding;
   call.keys = std::llround(step.context);
   call.precision = is_quantised(layout_.cache) ? layout_.cache : DataType::bf16;
   if (attention.is_mla) {
-    // Every head multiplies the one cached vector twice: as its key and as its value.
-    call.shape = {2 * call.shape.heads, 1, attention.cached_per_token, 0};
+    call.shape = call.shape.absorbed();
     call.kernel = AttentionKernel::flash3;
   }
   if (call.kernel == AttentionKernel::trtllm && width > 1)
     call.kernel = AttentionKernel::flashinfer;
   call.shape.heads *= width;
   const Seconds grouped = attention_decode_cost(call, gpu_).time;
-  const Bytes cache = call.batch * visible_keys(call.keys, false, attention.window) *
-                      call.shape.kv_heads * (call.shape.qk_dim + call.shape.v_dim) *
-                      size_of(call.precision);
+  const Bytes cache = call.batch * attention.keys_seen(call.keys, false) * call.shape.kv_heads *
+                      (call.shape.qk_dim + call.shape.v_dim) * size_of(call.precision);
   Bandwidth reading = gpu_.memory_bandwidth;
   if (call.kernel == AttentionKernel::flash3 && in_fp8 && !attention.is_mla)
     reading = std::min(reading, gpu_.compute_units * kFlash3Fp8Reading);
@@ -281,16 +320,32 @@ void PassPricer::add_attention(Kernels& sum, const Attention& attention, double 
 void PassPricer::add_mixers(Kernels& sum, const EngineStep& step, Count width) const {
   for (const auto& [attention, layers] : attentions_)
     add_attention(sum, attention, layers, step, width);
+  for (const auto& [indexer, layers] : indexers_) {
+    if (step.prompts > 0) {
+      sum[Work::prompt_attention] +=
+          layers * indexer_cost(indexer, prompt_call(indexer.scores(), step), gpu_).time;
+    }
+    if (step.decoding == 0) continue;
+    // It reads a key for every token, however few attention then does.
+    AttentionCall call{indexer.scores(), step.decoding, 1, std::llround(step.context),
+                       AttentionKernel::flash3};
+    call.shape.heads *= width;
+    if (is_quantised(layout_.cache)) call.precision = layout_.cache;
+    const double scores = width * step.decoding * call.shape.keys_seen(call.keys, false);
+    sum[Work::cache_reading] += layers * attention_decode_cost(call, gpu_).time;
+    add_stream(sum, layers * 2 * scores * Bytes(4), layers, gpu_);
+  }
   for (const auto& [scan, layers] : recurrences_) {
     // All its layers, as one with so many heads.
     Recurrence all = scan.shard(layout_.sharding());
     all.heads *= std::llround(layers);
+    all.key_heads *= std::llround(layers);
     // Each new token reads and writes the state.
     sum[Work::cache_reading] +=
         stream_time(2 * step.decoding * all.cache().state * kNumber, layers, gpu_);
     if (step.prompts > 0)
       sum[Work::prompt_attention] +=
-          recurrence_cost(all, step.prompt_tokens, 0, DataType::bf16, gpu_, layers).time;
+          recurrence_cost(all, step.prompt_tokens, DataType::bf16, gpu_, layers).time;
   }
 }
 
@@ -312,6 +367,7 @@ StepWork PassPricer::work(const EngineStep& step, Count width) {
   work.kernels.add(layers, layout_.pp * fullest_stage(model_, layout_));
   output_.add_to(work.kernels, own.decoding * width + own.prompts, *this);
   if (step.prompts == 0) return work;
+  work.kernels.add(for_images_, step.new_prompts / prompt_ranks);
   const bool is_graphed = own.decoding * width + own.prompt_tokens <= engine_.graphed_tokens;
   work.launched_layers = (is_graphed ? kUngraphedShare : 1) * model_.layer_count();
   work.launched_expert_layers = is_graphed ? 0 : expert_layers_;

@@ -17,10 +17,12 @@ struct EngineStep {
   double prompts = 0;   ///< Whole, or chunks of them.
   double prompt_tokens = 0;
   double prompt_pairs = 0;  ///< Of a query and a key that it sees, if no window hides it.
+  double new_prompts = 0;   ///< Those that begin in this step, and so bring their images.
 
   /// `tokens` tokens of a prompt, after `done` that are in the KV cache.
   void add_prompt(double done, double tokens, double times = 1) {
     prompts += times;
+    if (done == 0) new_prompts += times;
     prompt_tokens += times * tokens;
     prompt_pairs += times * tokens * (done + tokens / 2);
   }
@@ -89,6 +91,8 @@ class PassPricer {
   Kernels expert_work(double tokens) const;
   Kernels output_work(double sequences) const;
   Kernels block_work(const ServedBlock& block, double tokens) const;
+  Kernels stem_work(const Stem& stem) const;
+  AttentionCall prompt_call(const Attention& local, const EngineStep& step) const;
   void add_mixers(Kernels& sum, const EngineStep& step, Count width) const;
   void add_attention(Kernels& sum, const Attention& attention, double layers,
                      const EngineStep& step, Count width) const;
@@ -100,7 +104,9 @@ class PassPricer {
   Communicator tensor_;
   Communicator pipeline_;
   std::vector<std::pair<Attention, double>> attentions_;  ///< With their numbers of layers.
+  std::vector<std::pair<Indexer, double>> indexers_;
   std::vector<std::pair<Recurrence, double>> recurrences_;
+  Kernels for_images_;  ///< Of one prompt.
   double expert_layers_ = 0;
   Curve dense_{&PassPricer::dense_work};
   Curve experts_{&PassPricer::expert_work};

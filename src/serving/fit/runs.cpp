@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/model/readers.h"
+#include "core/model/vision.h"
 #include "serving/engines/releases.h"
 
 namespace flopcast::serving {
@@ -120,6 +121,7 @@ ServingCase read_serving_case(const Fields& row, RowReader& reader) {
                                         ? read_quantisation(*checkpoint)
                                         : quantised_to(format, shape.has_experts());
   Warnings none;
+  read_images(row, shape, none);
   ServingCase what{std::make_shared<ServedModel>(serve(std::move(shape), quantisation, none))};
 
   const auto mode = read_mode(row);

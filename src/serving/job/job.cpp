@@ -12,6 +12,7 @@
 #include "core/io/yaml.h"
 #include "core/model/checkpoint.h"
 #include "core/model/moq.h"
+#include "core/model/vision.h"
 #include "serving/job/traffic.h"
 
 namespace flopcast::serving {
@@ -46,7 +47,10 @@ Quantisation moq_target(const std::string& ds_config, Warnings& warnings) {
 
 // Returns whether the checkpoint brings scales for an fp8 KV cache.
 bool read_served_model(const Fields& request, ServingJob& job, Warnings& warnings) {
-  ModelCheckpoint checkpoint = read_checkpoint(find_model(request.text("model")), warnings);
+  const ModelFile found = find_model(request.text("model"));
+  ModelCheckpoint checkpoint = read_checkpoint(found, warnings);
+  read_images(request, checkpoint.shape, warnings);
+  job.checkpoint = found.hub_id;
   if (request.has("precision") && request.has("deepspeed"))
     request.fail("precision", "does not go with --deepspeed, which has the target; keep one");
   job.is_requantised = request.has("precision") || request.has("deepspeed");

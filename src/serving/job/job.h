@@ -36,7 +36,7 @@ struct Offer {
 
 struct ServingJob {
   ServedModel model;
-  std::string checkpoint;       ///< Its folder; empty for a model from the catalogue.
+  std::string checkpoint;       ///< Its folder or its id on the hub; else empty.
   bool is_requantised = false;  ///< The weights' type is not the checkpoint's.
   std::shared_ptr<const ServedModel> draft;
   bool draft_is_head = false;

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/model/limits.h"
+#include "core/model/vision.h"
 
 namespace flopcast::serving {
 namespace {
@@ -40,8 +41,12 @@ Lengths read_fixed_lengths(const Fields& request, const Transformer& model) {
   const Count room = model.context_length;
   const Count usual_output = model.causal ? std::clamp<Count>(room / 4, 1, kUsualOutput) : 1;
   Lengths lengths;
+  const Count usual_input = std::clamp<Count>(room / 2, 1, kUsualInput);
+  const bool lacks_room = !images_obstacle(model, usual_input - 1).empty();
   lengths.input =
-      request.integer("input_len", kLength, std::clamp<Count>(room / 2, 1, kUsualInput));
+      request.integer("input_len", kLength, usual_input + (lacks_room ? image_tokens(model) : 0));
+  if (const std::string obstacle = images_obstacle(model, lengths.input); !obstacle.empty())
+    request.fail("images", obstacle);
   lengths.output = request.integer("output_len", kLength,
                                    std::clamp<Count>(room - lengths.input, 1, usual_output));
   check_lengths(request, "input_len", "output_len", lengths, model);

@@ -77,8 +77,12 @@ RuleMatcher::~RuleMatcher() = default;
 WeightType RuleMatcher::type_of(Count layer, const std::string& name) {
   std::optional<WeightType> first;
   if (patterns_.empty()) return quantisation_.usual;
+  static const std::regex kMixer(R"(^attention\.)");
   std::vector<std::string> modules;
-  for (const Value& module : module_names()["operators"][name].list())
+  const Value& listed = module_names()["operators"][name];
+  for (const Value& module : listed.is_null()
+                                 ? Value::List{std::regex_replace(name, kMixer, "self_attn.")}
+                                 : listed.list())
     modules.push_back(fmt::format(".model.layers.{}.{}.", layer, module.text()));
   for (Pattern& pattern : patterns_) {
     if (first && pattern.has_matched) continue;

@@ -70,6 +70,7 @@ ServedModel serve(Transformer shape, const Quantisation& quantisation, Warnings&
   }
   matcher.warn_of_strays(warnings);
   model.main_type = main_type(model.layers);
+  model.stems = workload.stems;
   return model;
 }
 

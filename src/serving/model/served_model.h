@@ -25,7 +25,8 @@ struct ServedModel {
   ServedBlock input;
   std::vector<ServedBlock> layers;
   ServedBlock output;
-  WeightType main_type;  ///< That of most of the layers' weights.
+  WeightType main_type;     ///< That of most of the layers' weights.
+  std::vector<Stem> stems;  ///< In 16 bits.
 
   Count layer_count() const { return std::ssize(shape.layers); }
 };

@@ -151,9 +151,13 @@ std::vector<std::string> what_else_would_gain(const Training& training, const Ca
       continue;
     const Estimate estimate = other.estimate(other.layout);
     const double saved = 1 - estimate.step / winner.estimate.step;
+    const bool drops_tokens =
+        job.model.has_experts() &&
+        (change.capacity_factor || change.cuda_graphs == CudaGraphs::full_iteration);
     if (estimate.fits && saved >= kWorthSaying)
-      lines.push_back(fmt::format("With {}, the winner's step would be {:.0f}% shorter.",
-                                  as_flags(change), 100 * saved));
+      lines.push_back(fmt::format("With {}, the winner's step would be {:.0f}% shorter{}.",
+                                  as_flags(change), 100 * saved,
+                                  drops_tokens ? ", but full experts would drop tokens" : ""));
   }
   return lines;
 }
@@ -170,10 +174,11 @@ std::vector<std::string> what_is_tight(const Job& job, const Ranking& ranking) {
   const Candidate& fastest = ranking.fastest.value_or(winner);
   const double saved = 1 - fastest.per_sequence() / winner.per_sequence();
   if (saved <= kTie || fits_safely(job, fastest.estimate)) return {};
-  return {fmt::format(
-      "With {} a step is {:.0f}% shorter, but that {}.",
-      as_flags(LayoutPins::of(fastest.layout, differences(winner.layout, fastest.layout))),
-      100 * saved, chance(fastest))};
+  KeySet changed = differences(winner.layout, fastest.layout);
+  if (!job.model.has_experts()) changed.set(Key::expert_tp, false);
+  return {fmt::format("With {} a step is {:.0f}% shorter, but that {}.",
+                      as_flags(LayoutPins::of(fastest.layout, changed)), 100 * saved,
+                      chance(fastest))};
 }
 
 std::vector<std::string> what_would_fit(const Job& job, const Job& on_several, const Space& space,

@@ -46,6 +46,10 @@ std::vector<FlagGroup> training_flags(const FlagGroup& own) {
         repeated({pairs, "price", "DOLLARS", "The price of one GPU for an hour"})}},
       own};
   for (const FlagGroup& group : layout_flags()) groups.push_back(group);
+  groups.push_back({"Images",
+                    {flag::images("In each sequence, for a model with a vision tower"),
+                     flag::image_size(),
+                     {text, "vision", "trained|frozen", "Its tower; by default trained"}}});
   groups.push_back(
       {"Other keys, and files",
        {repeated({keys, "set", "KEY=VALUE", "Any key of a layout; see docs/layout-keys.md"}),

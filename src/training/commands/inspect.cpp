@@ -4,6 +4,7 @@
 #include "core/command/command.h"
 #include "core/hardware/catalogue.h"
 #include "core/model/catalogue.h"
+#include "core/model/vision.h"
 #include "training/commands/views.h"
 #include "training/frameworks/deepspeed/config.h"
 #include "training/job/rules.h"
@@ -54,22 +55,31 @@ struct Detail {
   bool is_detailed = true;
 };
 
-Module module_tree(const Job& job) {
-  const Workload& workload = job.workload;
-  const EffectiveLayout layout = job.effective(job.layout);
+Module module_tree(const Workload& workload, const EffectiveLayout& layout, const Job& job,
+                   Count sequences = 1) {
   const Setting setting = job.setting(layout);
   Module model{workload.name};
+  const auto adopt = [&](Module child) {
+    model.figures.add(child.figures, child.repeat);
+    model.children.push_back(std::move(child));
+  };
+  for (const Stem& stem : workload.stems)
+    adopt(module_tree(stem.workload, layout_of(stem, layout), job, stem.sequences));
   for (std::size_t b = 0; b < workload.blocks.size(); ++b) {
     Module block{workload.blocks[b].name, workload.repeats(b)};
     for (const Operator& op : workload.blocks[b].operators) {
-      const BlockWork work = operator_work(op, setting);
+      BlockWork work = operator_work(op, setting);
+      work.recompute = {};
       const BlockTime time = block_times({work}, setting, job.machine.run).front();
-      Counts counts = op.counts(layout.seq_len);
+      const Counts once = op.counts(layout.seq_len);
+      Counts counts;
+      counts.add(once, sequences);
+      counts.parameters = once.parameters;
+      counts.active_parameters = once.active_parameters;
       if (!layout.flash_attention) counts.pointwise_flops += counts.softmax_flops;
       block.add(op.name, {counts, work.saved, time.forward.gpu, time.backward.gpu});
     }
-    model.figures.add(block.figures, block.repeat);
-    model.children.push_back(std::move(block));
+    if (!workload.blocks[b].operators.empty()) adopt(std::move(block));
   }
   return model;
 }
@@ -172,6 +182,7 @@ Job unsharded_job(Transformer model, const Fields& request) {
        {"seq_len", "micro_batch", "precision", "flash_attention", "framework", "model_code"}) {
     if (request.has(key)) keys.set(key, request.raw(key));
   }
+  if (model.trace && !request.has("framework")) keys.set("framework", "transformers");
   const Fields settings(keys);
   Job job = read_job(std::move(model),
                      request.has("gpu") ? load_machine(request) : catalogue_machine("b200"),
@@ -183,7 +194,8 @@ Job unsharded_job(Transformer model, const Fields& request) {
 Answer inspect(const Fields& given) {
   Answer answer;
   Fields request = given;
-  Transformer shape = load_model(request.text("model"), answer.warnings);
+  Transformer shape = load_model_or_trace(request.text("model"), answer.warnings);
+  read_images(request, shape, answer.warnings);
   if (request.has("deepspeed")) add_config(request, shape.hidden, answer.warnings);
   const Job job = unsharded_job(std::move(shape), request);
   const Layout& layout = job.layout;
@@ -193,7 +205,7 @@ Answer inspect(const Fields& given) {
   const double recomputed = request.number("recompute_fwd_factor", kRecomputed, 0);
   finish_reading(request);
 
-  const Module model = module_tree(job);
+  const Module model = module_tree(job.workload, job.effective(layout), job);
   answer.document = Value::Map{
       {"model", job.workload.name},
       {"seq_len", layout.seq_len},
@@ -212,6 +224,14 @@ Answer inspect(const Fields& given) {
                                      {"step_time_s", step.step.value}});
   }
   answer.document.merge(describe(model.figures, detail));
+  if (job.model.vision) answer.document.set("vision_parameters", job.model.vision->parameters());
+  if (job.model.images.count > 0) {
+    answer.document.merge(image_keys(job.model));
+    answer.document.set("image_tokens", image_tokens(job.model));
+  }
+  Value::List layers;
+  for (const int block : job.workload.layers) layers.emplace_back(job.workload.blocks[block].name);
+  answer.document.set("layers", std::move(layers));
   answer.document.set("profiler_backward_flops",
                       (2 + recomputed) * answer.document["profiler_flops"].number());
   answer.document.set("top_modules", top_modules(model, detail));
@@ -223,6 +243,8 @@ const std::vector<FlagGroup> kInspectFlags{
     {"The pass",
      {flag::count("seq-len", "Tokens in a sequence"),
       flag::count("micro-batch", "Sequences in a pass; by default 1"),
+      flag::images("In each sequence, for a model with a vision tower"),
+      flag::image_size(),
       flag::any_gpu("Gives each module's latency on it"),
       {flag::text, "precision", "TYPE", "Of the activations; by default bf16"},
       {flag::boolean, "flash-attention", "0|1", "Fused attention; by default 1"},

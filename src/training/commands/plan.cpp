@@ -9,6 +9,7 @@
 #include "training/commands/describe.h"
 #include "training/commands/flags.h"
 #include "training/commands/views.h"
+#include "training/fit/intervals.h"
 #include "training/frameworks/adapter.h"
 #include "training/job/rules.h"
 
@@ -180,9 +181,12 @@ Answer plan_layouts(const TrainingRequest& asked, Count least_batch, const Clust
     request.fail("steps", "is ambiguous with a range of batches; use --tokens");
 
   Ranking ranking = rank_with_last_resort(training, space, top);
-  if (ranking.best.empty() && needs_sharding(training)) {
+  const bool is_safe = !ranking.best.empty() && fits_safely(job, ranking.best.front().estimate);
+  if (!is_safe && needs_sharding(training)) {
     Answer sharded = plan_layouts(asked.with({.framework = kShardingFramework}), least_batch);
-    if (!sharded.document["plans"].list().empty()) return sharded;
+    const Value& chance = sharded.document.at("plans.0.fit_probability");
+    if (!chance.is_null() && (ranking.best.empty() || chance.number() >= kSafeProbability))
+      return sharded;
   }
   if (found != nullptr && (ranking.best.empty() || !meets(goal, training, ranking.best.front()))) {
     std::erase_if(ranking.best,

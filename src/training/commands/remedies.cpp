@@ -43,6 +43,9 @@ std::vector<Fallback> fallbacks(const Training& training) {
     if (layout.offload_optimizer != Offload::none) changes.offload_optimizer = Offload::none;
     add("With an 8-bit optimizer", Feature::other_optimizers, changes);
   }
+  if (layout.master_dtype == DataType::fp32 && layout.precision == DataType::bf16 &&
+      layout.lora_rank == 0 && has[Feature::narrow_weights])
+    all.push_back({"In pure bf16", {.master_dtype = DataType::bf16}});
   LayoutPins adapters;
   if (layout.lora_rank == 0) adapters.lora_rank = kUsualRank;
   if (adapters.lora_rank) add("As LoRA", Feature::fine_tuning, adapters);

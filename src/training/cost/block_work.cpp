@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "training/cost/fine_tuning.h"
+#include "training/cost/traced_work.h"
 
 namespace flopcast {
 namespace {
@@ -88,7 +89,7 @@ class RecomputePolicy {
           return Redo{linear.expands_latent && modules.has(mla_up_proj) ? 1.0 : 0.0,
                       drops_input ? 1.0 : 0.0};
         },
-        [](const OneOf<Embedding, Head, Recurrence> auto&) { return Redo(); });
+        [](const OneOf<Embedding, Head, Indexer, Recurrence, Traced> auto&) { return Redo(); });
   }
 
   // torchtitan's policy saves the outputs of attention and of the first, third, ... GEMM.
@@ -107,7 +108,7 @@ class RecomputePolicy {
           const Bytes output = linear.split == Split::row ? stream_ : numbers(linear.outputs);
           return Redo{is_skipped(index) ? 0 : 1 - share, 1, input + (reduced ? 1 : share) * output};
         },
-        [&](const OneOf<Embedding, Head, Pointwise, Recurrence, Experts> auto&) {
+        [&](const OneOf<Embedding, Head, Pointwise, Indexer, Recurrence, Experts, Traced> auto&) {
           return Redo{is_skipped(index) ? 0.0 : 1.0, 1, input};
         });
   }
@@ -162,7 +163,34 @@ void add_reference_model(BlockWork& block, const Layout& layout) {
   block.frozen.add(block.parameters);
 }
 
+// A stem is part of the input block, and every GPU of a tensor-parallel group runs all of it.
+void add_stem(BlockWork& input, const Stem& stem, const Setting& setting) {
+  const EffectiveLayout layout = layout_of(stem, setting.layout);
+  const std::vector<BlockWork> blocks =
+      block_work(stem.workload, {layout, setting.software, setting.gpu, setting.fabric});
+  const bool had_backward = input.has_backward;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    const BlockWork& block = blocks[b];
+    for (Count i = 0; i < stem.workload.repeats(b); ++i) {
+      add(input, block, {});
+      input.backward.add(block.recompute);
+    }
+    input.rebuilt = std::max(input.rebuilt, block.rebuilt);
+  }
+  input.has_backward = had_backward;
+}
+
 }  // namespace
+
+EffectiveLayout layout_of(const Stem& stem, EffectiveLayout layout) {
+  layout.micro_batch = ceil_div(layout.micro_batch * stem.sequences, layout.cp);
+  layout.seq_len = stem.seq_len;
+  layout.tp = layout.cp = layout.ep = layout.expert_tp = 1;
+  layout.document_len = 0;
+  layout.precision = unquantised(layout.precision);
+  if (layout.recompute != Recompute::full) layout.recompute = Recompute::none;
+  return layout;
+}
 
 void Pass::add(const Pass& other, double times) {
   kernels.add(other.kernels, times);
@@ -190,16 +218,21 @@ std::vector<BlockWork> block_work(const Workload& workload, const Setting& setti
   std::vector<BlockWork> blocks(workload.blocks.size());
   for (std::size_t b = 0; b < blocks.size(); ++b) {
     const Block& block = workload.blocks[b];
+    if (!block.operators.empty() && block.operators[0].role() == Role::traced) {
+      blocks[b] = traced_block_work(workload, b, setting);
+      continue;
+    }
     const bool is_layer = b > 0 && b + 1 < blocks.size();
     RecomputePolicy policy(block, workload.width, setting);
     for (std::size_t i = 0; i < block.operators.size(); ++i) {
       BlockWork op = operator_work(block.operators[i], setting);
-      if (setting.layout.freezes()) fine_tune(op, workload, b, i, setting);
+      if (setting.layout.freezes() || block.is_frozen) fine_tune(op, workload, b, i, setting);
       const bool is_loss = block.operators[i].role() == Role::head;
       add(blocks[b], op, is_layer && !is_loss && op.has_backward ? policy.redo(i, op) : Redo{});
     }
     if (setting.layout.a2a_overlap) overlap_all_to_alls(blocks[b]);
   }
+  for (const Stem& stem : workload.stems) add_stem(blocks.front(), stem, setting);
   return blocks;
 }
 

@@ -97,6 +97,9 @@ struct Setting {
 /// Without recomputation.
 BlockWork operator_work(const Operator& op, const Setting& setting);
 
+/// That with which one GPU runs a stem for a micro-batch.
+EffectiveLayout layout_of(const Stem& stem, EffectiveLayout layout);
+
 /// One for each of the workload's blocks.
 std::vector<BlockWork> block_work(const Workload& workload, const Setting& setting);
 

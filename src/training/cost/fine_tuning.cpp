@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/model/trace.h"
 #include "core/perf/kernels.h"
 
 namespace flopcast {
@@ -92,9 +93,8 @@ void freeze(BlockWork& work, const Operator& op, const Layout& layout) {
              [&](const Head& head) {
                return work.saved - layout.stream_tokens() * head.width * layout.number_size();
              },
-             [&](const OneOf<Embedding, Pointwise, Attention, Recurrence, Experts> auto&) {
-               return work.saved - work.saved_inputs;
-             });
+             [&](const OneOf<Embedding, Pointwise, Attention, Indexer, Recurrence, Experts,
+                             Traced> auto&) { return work.saved - work.saved_inputs; });
 }
 
 // Each pass first unpacks a matrix to the type that it is multiplied in.
@@ -193,6 +193,11 @@ TrainingCounts count_training(const Workload& workload, const EffectiveLayout& l
   for (std::size_t b = 0; b < workload.blocks.size(); ++b) {
     for (std::size_t i = 0; i < workload.blocks[b].operators.size(); ++i) {
       const Site site(workload, b, i, layout, software);
+      if (const auto* traced = std::get_if<Traced>(&site.op().what)) {
+        total.parameters += workload.repeats(b) * traced->block->trained;
+        total.flops += workload.repeats(b) * traced->block->both_passes;
+        continue;
+      }
       // A recurrence costs the same for each token, however its sequence is cut.
       const bool mixes = site.op().role() == Role::mixer;
       const Count span = mixes ? layout.attended_len() : layout.seq_len;
@@ -208,6 +213,11 @@ TrainingCounts count_training(const Workload& workload, const EffectiveLayout& l
       total.flops += (layout.task == Task::dpo ? 2 * (passes + 1) : passes) * workload.repeats(b) *
                      (1.0 * layout.seq_len / span) * counts.forward;
     }
+  }
+  for (const Stem& stem : workload.stems) {
+    const TrainingCounts own = count_training(stem.workload, layout_of(stem, layout), software);
+    total.parameters += own.parameters;
+    total.flops += stem.sequences * own.flops;
   }
   return total;
 }

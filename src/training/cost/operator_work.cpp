@@ -5,6 +5,7 @@
 #include "core/perf/experts.h"
 #include "core/perf/kernels.h"
 #include "training/cost/block_work.h"
+#include "training/cost/traced_work.h"
 
 namespace flopcast {
 namespace {
@@ -45,6 +46,16 @@ PointwiseCost cost_of(Elementwise kind, bool fused) {
   }
   return {};
 }
+
+// What a trace of Hugging Face's code shows, in 16 bits and with fp32 weights under autocast. There
+// the sines make a rotation fp32, and the power all of a GELU.
+constexpr PointwiseCost kSpeltOutGelu{18, 28, 4, 8, 11};
+constexpr PointwiseCost kWideSpeltOutGelu{34, 52, 7, 10, 15};
+constexpr PointwiseCost kRelu{2, 3, 0, 1, 1};  // It saves its output, as the next GEMM does.
+constexpr PointwiseCost kWideRotary{20, 28, 0, 8, 10};
+constexpr PointwiseCost kNormInFp32{20, 44, 2 + 2, 10, 16};
+// For each routed number: weighing it, sorting it back and summing it.
+constexpr PointwiseCost kStackedRouting{3, 7, 0, 20, 15};
 
 // For each score. Megatron's softmax reads and writes it, and backward reads its gradient too.
 constexpr PointwiseCost kFusedSoftmax{2, 3, 1, 4, 6};
@@ -99,7 +110,7 @@ class Pricer {
     const double inputs = local.inputs;
     const double outputs = local.outputs;
     const double tokens = linear.split == Split::none ? layout_.stream_tokens() : layout_.tokens();
-    const double rows = linear.pooled ? layout_.micro_batch : tokens;
+    const double rows = linear.rows > 0 ? 1.0 * layout_.micro_batch * linear.rows : tokens;
     // Small replicated GEMMs, such as routers, stay in 16 bits.
     const DataType precision =
         linear.split == Split::none ? unquantised(layout_.precision) : layout_.precision;
@@ -111,7 +122,8 @@ class Pricer {
     if (linear.bias) stream(work_.backward, rows * outputs);
 
     const Count exchanges = software_.exchanges_per_gemm ? linear.parts : 1;
-    if (linear.split == Split::column) open_region(linear.inputs, time, exchanges);
+    if (linear.split == Split::column && linear.rows == 0)
+      open_region(linear.inputs, time, exchanges);
     if (linear.split == Split::row) close_region(linear.outputs, time);
 
     const bool gathers_again = linear.split == Split::column && !software_.keeps_gathered_input;
@@ -119,10 +131,15 @@ class Pricer {
         software_.fused_casts || (layout_.compile && layout_.fp8_recipe == Fp8Recipe::per_tensor);
     const Bytes each = saves_quantised ? size_of(precision) : number_;
     if (!linear.shares_input)
-      work_.saved = (gathers_again ? layout_.stream_tokens() : rows) * inputs * each;
+      work_.saved = (gathers_again ? layout_.stream_tokens() : rows) * local.groups * inputs * each;
     if (is_wide_) {
       // Each GEMM that reads the stream has a copy of its own.
-      if (linear.split != Split::row) work_.saved = linear.parts * rows * inputs * number_;
+      const bool reads_stream = linear.split != Split::row;
+      if (reads_stream) work_.saved = linear.parts * rows * inputs * number_;
+      // Its gradient is widened again; or else the stream's is narrowed.
+      const double casts = (2 + 1) * rows * (reads_stream ? linear.parts * inputs : outputs);
+      if (!layout_.compile && reads_stream) stream(work_.forward, casts, calls);
+      if (!layout_.compile) stream(work_.backward, casts, calls);
       cast_weights(inputs * outputs, calls);
     }
     orthogonalise(linear.inputs, 1.0 * linear.outputs / linear.parts, linear.parts);
@@ -186,7 +203,9 @@ class Pricer {
   void operator()(const Pointwise& op) {
     const double numbers =
         (op.sharded ? layout_.tokens() : layout_.stream_tokens()) * op.shard(sharding_).width;
-    pointwise(op.kind, numbers, is_wide_ && !op.sharded);
+    const PointwiseCost* own = cost_in_transformers(op);
+    own != nullptr ? pointwise(*own, numbers)
+                   : pointwise(op.kind, numbers, is_wide_ && !op.sharded);
     hold(op.parameters, op.parameters > 0 ? 1 : 0);
   }
 
@@ -195,8 +214,17 @@ class Pricer {
     const double keys_and_values = local.kv_heads * (local.qk_dim + local.v_dim);
     const Bytes queries = layout_.tokens() * local.heads * local.qk_dim * number_;
     const Bytes output = layout_.tokens() * local.heads * local.v_dim * number_;
-    const Bytes cache = layout_.tokens() * keys_and_values * number_;
-    work_.saved = queries + cache;
+    const double keys =
+        local.foreign_keys > 0 ? 1.0 * layout_.micro_batch * local.foreign_keys : layout_.tokens();
+    // A sparse kernel reads MLA's short vector, and takes the indices of each query's keys.
+    const bool is_absorbed = local.is_mla && (local.top_k > 0 || local.kv_heads == 1);
+    const Bytes cache = keys * (is_absorbed ? local.cached_per_token : keys_and_values) * number_;
+    const Bytes indices = layout_.tokens() * std::min(local.top_k, layout_.seq_len) * Bytes(4);
+    work_.saved = queries + (local.owns_cache ? cache : Bytes()) + indices;
+    if (local.keeps_fused_qkv && software_.uses_liger && !layout_.compile && !is_wide_)
+      work_.saved += queries + cache / 2 + output;
+    if (is_absorbed && local.kv_heads > 1)
+      work_.saved += 2 * layout_.tokens() * local.heads * local.cached_per_token * number_;
     work_.gradients = queries + cache + output;
     hold(attention.parameters, 0);
 
@@ -208,24 +236,41 @@ class Pricer {
     } else {
       unfused_attention(local);
     }
-    exchange_context(queries, cache, output);
+    if (local.foreign_keys == 0) exchange_context(queries, cache, output);
+  }
+
+  // Its own loss trains it, on the keys that it chose.
+  void operator()(const Indexer& indexer) {
+    AttentionCall call = attention_call(indexer.scores());
+    work_.forward.run(Kernel::attention, indexer_cost(indexer, call, gpu_).time,
+                      kFlashBackwardKernels);
+    call.shape.top_k = indexer.top_k;
+    work_.backward.run(Kernel::attention, attention_backward_cost(call, gpu_).time,
+                       kFlashBackwardKernels);
+    const Bytes keys = layout_.tokens() * indexer.dim * number_;
+    work_.saved = work_.gradients = (indexer.heads + 1) * keys;
+    exchange(work_.forward, {Axis::context, Collective::all_gather, layout_.cp * keys});
+  }
+
+  void operator()(const Traced& traced) {
+    work_ = traced_work(*traced.block, {layout_, software_, gpu_, fabric_});
   }
 
   void operator()(const Recurrence& scan) {
     const double tokens = layout_.tokens();
     const Recurrence local = scan.shard(sharding_);
-    const double operands = tokens * local.heads * 2 * (scan.key_dim + scan.value_dim);
-    const Seconds time =
-        recurrence_cost(local, tokens, 2 * operands, unquantised(layout_.precision), gpu_).time;
-    work_.forward.run(Kernel::attention, time, kRecurrenceKernels);
+    const Bytes operands = tokens * local.operands() * number_;
+    const Seconds time = recurrence_cost(local, tokens, unquantised(layout_.precision), gpu_).time;
+    work_.forward.run(Kernel::attention, time, recurrence_kernels(scan));
     // The backward pass makes the states again, and then takes twice the forward's work.
-    work_.backward.run(Kernel::attention, (1 + 2) * time, 2 * kRecurrenceKernels);
-    work_.saved = work_.gradients = operands * number_;
+    work_.backward.run(Kernel::attention, (1 + 2) * time, 2 * recurrence_kernels(scan));
+    // The gate that follows saves the output.
+    work_.saved = operands - tokens * local.heads * local.value_dim * number_;
+    work_.gradients = operands + 2 * tokens / scan.chunk() * local.cache().state * number_;
     hold(scan.parameters, 2);
-    const Bytes state = layout_.micro_batch * local.cache().state * Bytes(4);
-    for (Pass* pass : {&work_.forward, &work_.backward}) {
-      exchange(*pass, {Axis::context, Collective::all_gather, layout_.cp * state});
-    }
+    // A GPU takes whole sequences for some of the heads, and gives them back.
+    for (Pass* pass : {&work_.forward, &work_.backward})
+      exchange(*pass, {Axis::context, Collective::all_to_all, operands / 2, {}, 2});
   }
 
   void operator()(const Experts& experts) {
@@ -240,6 +285,8 @@ class Pricer {
 
     grouped_gemm(load, experts.hidden, widened);
     grouped_gemm(load, ffn, experts.hidden);
+    if (software_.uses_liger && software_.stacks_experts && !layout_.compile)
+      pointwise(kStackedRouting, (is_wide_ ? 2 : 1) * load.rows * experts.hidden);
     pointwise(experts.gated ? Elementwise::gate : Elementwise::activation, load.rows * ffn);
     work_.saved_inputs = load.rows * (experts.hidden + ffn) * size_of(layout_.precision);
     work_.saved += work_.saved_inputs;
@@ -304,17 +351,32 @@ class Pricer {
     return layout_.compile || software_.fused[kind] || (has_liger_ && kind != Elementwise::dropout);
   }
 
+  // Null where it is the usual one.
+  const PointwiseCost* cost_in_transformers(const Pointwise& op) const {
+    if (!software_.uses_liger || fuses(op.kind)) return nullptr;
+    if (op.kind == Elementwise::rotary) return is_wide_ ? &kWideRotary : nullptr;
+    // Without a gradient for its weight, a norm saves as little as any.
+    return PerName<Spelling, const PointwiseCost*>{
+        {nullptr, is_wide_ ? &kWideSpeltOutGelu : &kSpeltOutGelu, &kRelu,
+         layout_.lora_rank > 0 ? nullptr : &kNormInFp32}}[op.spelling];
+  }
+
+  void pointwise(const PointwiseCost& cost, double numbers) {
+    stream(work_.forward, numbers * cost.forward, cost.forward_kernels);
+    stream(work_.backward, numbers * cost.backward, cost.backward_kernels);
+    work_.saved += numbers * cost.saved * number_;
+    work_.gradients = numbers * (1 + cost.saved) * number_;
+  }
+
   void pointwise(Elementwise kind, double numbers, bool is_wide = false) {
     const PointwiseCost cost = cost_of(kind, fuses(kind));
     // An unfused RMS norm is in fp32 anyway, but for its last step.
     const bool is_eager_norm = kind == Elementwise::rms_norm && !fuses(kind);
     const double widening = is_wide && !is_eager_norm ? 2 : 1;
-    stream(work_.forward, widening * numbers * cost.forward, cost.forward_kernels);
-    stream(work_.backward, widening * numbers * cost.backward, cost.backward_kernels);
+    pointwise(cost, widening * numbers);
     // Only the weight's gradient needs the scaled input.
-    const double scaled = !is_eager_norm ? 0 : (layout_.lora_rank > 0 ? -1 : (is_wide ? 1 : 0));
-    work_.saved += numbers * (widening * cost.saved + scaled) * number_;
-    work_.gradients = widening * numbers * (1 + cost.saved) * number_;
+    if (is_eager_norm)
+      work_.saved += (layout_.lora_rank > 0 ? -1 : (is_wide ? 1 : 0)) * numbers * number_;
   }
 
   // Autocast saves its 16-bit copy for the backward pass, and widens the gradient again.
@@ -368,7 +430,8 @@ class Pricer {
 
   // As trainers do it: cuBLAS GEMMs, one for each expert, that run side by side.
   void grouped_gemm(ExpertLoad load, double inputs, double outputs) {
-    const DataType precision = layout_.precision;
+    const DataType precision =
+        is_wide_ && software_.stacks_experts ? DataType::fp32 : layout_.precision;
     const double rows = load.rows / load.experts;
     const Seconds forward = gemm_cost({rows, outputs, inputs, precision, load.experts}, gpu_).time;
     const Seconds to_weight =
@@ -438,8 +501,10 @@ class Pricer {
   bool masks_window(const Attention& local) const {
     const bool is_sdpa = is_among(layout_.attention_kernel, AttentionChoice::usual,
                                   AttentionChoice::sdpa, AttentionChoice::cudnn);
-    return software_.masks_windows && is_sdpa && local.window > 0 &&
-           local.window <= layout_.seq_len;
+    // Their sparse attention is always a mask.
+    const bool is_sparse = local.top_k > 0 || local.compression > 0;
+    return software_.masks_windows &&
+           (is_sparse || (is_sdpa && local.window > 0 && local.window <= layout_.seq_len));
   }
 
   // The kernel then skips nothing, and takes a key and a value for each head.
@@ -447,21 +512,25 @@ class Pricer {
     const double repeated = (local.heads - local.kv_heads) * (local.qk_dim + local.v_dim);
     work_.saved += layout_.tokens() * (layout_.seq_len + repeated) * number_;
     local.kv_heads = local.heads;
-    local.window = 0;
+    local.window = local.top_k = local.compression = 0;
     local.causal = false;
     return local;
   }
 
   // Context parallelism balances the causal mask, so each rank does an equal share of the whole.
-  void flash_attention(const Attention& local) {
+  AttentionCall attention_call(const Attention& local) const {
     const Count span = layout_.attended_len();
     const double documents = 1.0 * layout_.micro_batch * layout_.seq_len / span;
-    const AttentionCall call{local,
-                             documents / layout_.cp,
-                             span,
-                             span,
-                             software_.kernel_for(layout_.attention_kernel),
-                             unquantised(layout_.precision)};
+    return {local,
+            documents / layout_.cp,
+            span,
+            local.foreign_keys > 0 ? local.foreign_keys : span,
+            software_.kernel_for(layout_.attention_kernel),
+            unquantised(layout_.precision)};
+  }
+
+  void flash_attention(const Attention& local) {
+    const AttentionCall call = attention_call(local);
     const double calls = layout_.cp_comm == ContextExchange::all_to_all ? 1 : layout_.cp;
     work_.forward.run(Kernel::attention, attention_forward_cost(call, gpu_).time,
                       kFlashForwardKernels * calls);
@@ -479,8 +548,8 @@ class Pricer {
   void unfused_attention(const Attention& local) {
     const DataType precision = unquantised(layout_.precision);
     const double heads = layout_.micro_batch * local.heads;
-    const double keys = layout_.seq_len;
-    const double queries = keys / layout_.cp;
+    const double keys = local.foreign_keys > 0 ? local.foreign_keys : layout_.seq_len;
+    const double queries = 1.0 * layout_.seq_len / layout_.cp;
     const Gemm scores{queries, keys, 1.0 * local.qk_dim, precision, heads};
     const Gemm weighted{queries, 1.0 * local.v_dim, keys, precision, heads};
     const bool aligned = local.qk_dim % kAlignment == 0;

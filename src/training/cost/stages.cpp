@@ -50,9 +50,7 @@ std::vector<int> split_by_cost(const Workload& workload, Count chunks) {
   return sizes;
 }
 
-}  // namespace
-
-std::vector<int> chunk_layers(const Workload& workload, const Layout& layout, StageSplit split) {
+std::vector<int> split_freely(const Workload& workload, const Layout& layout, StageSplit split) {
   const Count chunks = layout.pp * layout.virtual_stages;
   const Count layers = std::ssize(workload.layers);
   if (split == StageSplit::by_cost && !layout.embedding_as_layer)
@@ -65,6 +63,36 @@ std::vector<int> chunk_layers(const Workload& workload, const Layout& layout, St
   std::vector<int> sizes = split_evenly(layers + 2, chunks, light_ends);
   --sizes.front();
   --sizes.back();
+  return sizes;
+}
+
+// It takes an earlier layer's keys and values, or the keys that an earlier indexer chose.
+bool reads_earlier_layer(const Block& block) {
+  bool reads = false;
+  for (const Operator& op : block.operators) {
+    if (std::holds_alternative<Indexer>(op.what)) return false;
+    if (const auto* core = std::get_if<Attention>(&op.what))
+      reads = !core->owns_cache || core->top_k > 0;
+  }
+  return reads;
+}
+
+}  // namespace
+
+std::vector<int> chunk_layers(const Workload& workload, const Layout& layout, StageSplit split) {
+  std::vector<int> sizes = split_freely(workload, layout, split);
+  if (std::ranges::none_of(workload.blocks, reads_earlier_layer)) return sizes;
+  // Such a layer cannot be the first of a chunk, so each cut moves back until it is not.
+  auto first = workload.layers.end();
+  for (std::size_t chunk = sizes.size() - 1; chunk > 0; --chunk) {
+    first -= sizes[chunk];
+    while (first != workload.layers.begin() && first != workload.layers.end() &&
+           reads_earlier_layer(workload.blocks[*first])) {
+      --first;
+      ++sizes[chunk];
+      --*std::find_if(sizes.rend() - chunk, sizes.rend(), [](int size) { return size > 0; });
+    }
+  }
   return sizes;
 }
 

@@ -11,6 +11,12 @@ namespace {
 constexpr Count kLikeScale = 8;  // Runs on up to so many times more or fewer GPUs are alike.
 constexpr Count kSeveral = 3;
 
+std::string kind_of_job(const Job& job, const Layout& layout) {
+  return fmt::format("{} {}{}", job.framework.software.name,
+                     job.model.has_experts() ? "moe" : "dense",
+                     layout.lora_rank > 0 ? " lora" : "");
+}
+
 std::string group_of(const Job& job, const Layout& layout) {
   return kind_of_job(job, layout) + " on " + job.machine.gpu.architecture;
 }
@@ -33,9 +39,18 @@ std::vector<std::string> parts_of(const Job& job, const Layout& given) {
   const EffectiveLayout layout = job.effective(given);
   std::vector<std::string> parts{gpu_part(job), fmt::format("{} on {}", name_of(layout.precision),
                                                             job.machine.gpu.architecture)};
-  if (job.model.layers.count<GatedDeltaNet>() > 0) parts.emplace_back("linear attention");
-  if (!job.model.causal || job.model.layers.count<CrossAttention>() > 0)
-    parts.emplace_back("encoders");
+  if (job.model.layers.count<LinearAttention>() > 0) parts.emplace_back("linear attention");
+  if (job.model.first<Mamba>().heads > 0)
+    parts.emplace_back(job.model.first<Mamba>().dt_rank > 0 ? "Mamba" : "Mamba-2");
+  if (job.model.layers.count<ShortConvolution>() > 0) parts.emplace_back("short convolutions");
+  const auto is_sparse = [](const Layer& layer) {
+    return layer.has<SelfAttention>() && layer.find<SelfAttention>()->sparsity != Sparsity();
+  };
+  if (std::ranges::any_of(job.model.layers.distinct(), is_sparse))
+    parts.emplace_back("sparse attention");
+  if (job.model.images.count > 0) parts.emplace_back("vision towers");
+  if (job.model.trace) parts.emplace_back("traced models");
+  if (!job.model.causal || job.model.layers[0].stack != Stack::only) parts.emplace_back("encoders");
   if (layout.fp8_recipe == Fp8Recipe::mxfp8)
     parts.push_back("MXFP8 on " + job.machine.gpu.architecture);
   if (layout.cuda_graphs != CudaGraphs::none) parts.push_back(graphs_part(job));
@@ -54,10 +69,8 @@ std::vector<std::string> parts_of(const Job& job, const Layout& given) {
 
 }  // namespace
 
-std::string kind_of_job(const Job& job, const Layout& layout) {
-  return fmt::format("{} {}{}", job.framework.software.name,
-                     job.model.has_experts() ? "moe" : "dense",
-                     layout.lora_rank > 0 ? " lora" : "");
+std::string kind_of_calibration(const Job& job, const Layout& layout) {
+  return kind_of_job(job, layout) + (is_quantised(layout.precision) ? " quantised" : "");
 }
 
 Census::Census(const Fields& file)
@@ -95,8 +108,10 @@ void Census::add(const Job& job) {
 Evidence Census::evidence_for(const Job& job, const Layout& layout) const {
   Evidence evidence{.unchecked = parts_of(job, layout)};
   const std::string own_gpu = gpu_part(job);
-  const auto own = job.machine.calibrated.find(kind_of_job(job, layout));
-  if (own != job.machine.calibrated.end()) evidence.own = own->second;
+  const auto own = job.machine.calibrated.find(kind_of_calibration(job, layout));
+  if (own != job.machine.calibrated.end() &&
+      (own->second.most_gpus == 0 || layout.gpus <= kLikeScale * own->second.most_gpus))
+    evidence.own = own->second;
   std::erase_if(evidence.unchecked, [&](const std::string& part) {
     return checked_.contains(part) || (!job.machine.calibrated.empty() && part == own_gpu);
   });

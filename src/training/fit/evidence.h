@@ -25,7 +25,7 @@ struct Evidence {
 };
 
 /// Such as "megatron moe": the jobs for which one calibration speaks.
-std::string kind_of_job(const Job& job, const Layout& layout);
+std::string kind_of_calibration(const Job& job, const Layout& layout);
 
 /// What some timed runs cover, without their measurements.
 class Census {

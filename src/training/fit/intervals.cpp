@@ -9,7 +9,6 @@ namespace flopcast {
 namespace {
 
 constexpr double kConfidence = 0.9;
-constexpr double kSafeProbability = 0.95;
 
 double dot(const Doubts& a, const Doubts& b) {
   double sum = 0;

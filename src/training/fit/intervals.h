@@ -7,6 +7,9 @@
 
 namespace flopcast {
 
+/// Of fitting, for a layout that is called safe.
+inline constexpr double kSafeProbability = 0.95;
+
 /// What widens the 90% interval of a step time. Four are shares of the step, and the rest 0 or 1.
 enum class Doubt {
   always,

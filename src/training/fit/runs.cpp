@@ -8,6 +8,7 @@
 #include "core/io/files.h"
 #include "core/model/catalogue.h"
 #include "core/model/readers.h"
+#include "core/model/vision.h"
 #include "training/job/rules.h"
 
 namespace flopcast {
@@ -22,8 +23,8 @@ Transformer row_model(const Table& table, const Fields& row, const Framework& fr
     const std::string beside = std::filesystem::path(table.origin).parent_path() / given;
     std::error_code ignored;
     Warnings of_the_file;
-    return load_model(std::filesystem::exists(input_path(beside), ignored) ? beside : given,
-                      of_the_file);
+    return load_model_or_trace(
+        std::filesystem::exists(input_path(beside), ignored) ? beside : given, of_the_file);
   });
   model.mtp_layers = row.integer("mtp_layers", {0, 16}, model.mtp_layers);
   return model;
@@ -44,6 +45,8 @@ Job read_row_job(const Table& table, const Fields& row, RowReader& reader) {
     model = checkpoint->shape;
     model.mtp_layers = mtp_layers;
   }
+  Warnings of_the_images;
+  read_images(row, model, of_the_images);
   if (!pins.gpus && !pins.dp) row.fail("gpus", kLacksGpus);
   Job job =
       make_job(std::move(model), with_cluster_keys(reader.machine(row), row), framework, pins);

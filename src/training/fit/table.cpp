@@ -156,17 +156,23 @@ void adopt_cluster(const std::vector<Sample>& samples, Value& file, Warnings& wa
 // For the intervals of jobs of the same kinds.
 void note_calibration(const std::vector<Sample>& samples, const HeldOut& check,
                       const Machine& machine, Value& file) {
-  std::map<std::string, Count> runs;
+  std::map<std::string, Calibrated> runs;
   for (const Sample& sample : samples) {
-    if (sample.run.step) ++runs[kind_of_job(sample.run.job, sample.run.job.layout)];
+    if (!sample.run.step) continue;
+    const Job& job = sample.run.job;
+    Calibrated& seen = runs[kind_of_calibration(job, job.layout)];
+    ++seen.runs;
+    seen.most_gpus = std::max(seen.most_gpus, job.layout.gpus);
   }
   const double error = rounded_constant(check.does_harm() ? check.before : check.after);
   Value calibrated = Value::Map();
-  for (const auto& [kind, count] : runs) {
+  for (const auto& [kind, seen] : runs) {
     // An earlier calibration may have seen these very runs.
     const double earlier =
         machine.calibrated.contains(kind) ? machine.calibrated.at(kind).error : 0;
-    calibrated.set(kind, Value::Map{{"runs", count}, {"error", std::max(error, earlier)}});
+    calibrated.set(kind, Value::Map{{"runs", seen.runs},
+                                    {"error", std::max(error, earlier)},
+                                    {"most_gpus", seen.most_gpus}});
   }
   if (!runs.empty()) file.set("calibrated", calibrated);
 }

@@ -93,7 +93,8 @@ Obstacle feature_obstacle(const Launches& launches, const Transformer& model,
       lacks(free_expert_tp)) {
     return "needs an expert_tp of 1 with expert parallelism, and of tp without";
   }
-  if (lacks(shared_kv_heads) && layout.tp > std::max<Count>(model.attention().kv_heads, 1))
+  const Count kv_heads = model.attention().kv_heads;
+  if (lacks(shared_kv_heads) && kv_heads > 0 && layout.tp > kv_heads)
     return "needs a tp that divides the key-value heads";
   return {};
 }
@@ -129,11 +130,25 @@ Obstacle gpu_obstacle(const Gpu& gpu, const Layout& layout) {
     return "needs tensor cores with block scales, as Blackwell has, for MXFP8";
   if (layout.attention_kernel == AttentionChoice::flash3 && !is_hopper())
     return "has FlashAttention-3 only on Hopper";
-  if ((layout.attention_kernel == AttentionChoice::flash4 ||
-       layout.dispatcher == Dispatcher::hybridep) &&
-      !is_recent())
-    return "has FlashAttention-4 and HybridEP only on Hopper and Blackwell";
+  if (layout.attention_kernel == AttentionChoice::flash4 && !is_recent())
+    return "has FlashAttention-4 only on Hopper and Blackwell";
+  if (layout.dispatcher == Dispatcher::hybridep && !is_recent())
+    return "has HybridEP only on Hopper and Blackwell";
   return {};
+}
+
+Obstacle kernel_obstacle(const Job& job, const Layout& layout) {
+  using enum AttentionChoice;
+  if (layout.deepep && !job.can_run_deepep()) return "has DeepEP only over NVLink, from Ampere on";
+  if (!job.framework.software.uses_liger) return {};
+  if (job.model.mtp_layers > 0) return "has no MTP layers in Hugging Face's models";
+  if (layout.fused_loss && !job.supports.liger) return "has no fused_loss: Liger lacks this model";
+  if (!layout.flash_attention) return {};
+  if (!is_among(layout.attention_kernel, flash2, flash3, flash4))
+    return job.supports.sdpa ? "" : "has no SDPA for this model";
+  if (layout.attention_kernel == flash2 && job.model.attention().sinks)
+    return "has no attention sinks in FlashAttention-2";
+  return job.supports.flash_attention ? "" : "has no FlashAttention for this model";
 }
 
 Obstacle width_obstacle(const Transformer& model, const Layout& layout) {
@@ -155,6 +170,7 @@ Obstacle launch_obstacle(const Job& job, const EffectiveLayout& layout) {
   const Launches& launches = job.framework.launches;
   const Transformer& model = job.model;
   Obstacle found = gpu_obstacle(job.machine.gpu, layout);
+  if (found.empty()) found = kernel_obstacle(job, layout);
   if (found.empty()) found = type_obstacle(launches, layout);
   if (found.empty()) found = sharding_obstacle(launches, layout);
   if (found.empty()) found = choice_obstacle(launches, layout);

@@ -4,6 +4,9 @@
 #include <bit>
 
 #include "core/hardware/catalogue.h"
+#include "core/io/yaml.h"
+#include "core/model/trace.h"
+#include "core/model/vision.h"
 
 namespace flopcast {
 namespace {
@@ -45,6 +48,7 @@ void derive_defaults(Layout& layout, const LayoutPins& pins, const Framework& fr
 
 // The defaults that follow from a key that says much the same.
 void derive_kernels(Layout& layout, const LayoutPins& pins, const Job& job) {
+  if (!pins.flash_attention && !job.supports.sdpa) layout.flash_attention = false;
   if (!pins.flash_attention && pins.attention_kernel > AttentionChoice::usual)
     layout.flash_attention = layout.attention_kernel != AttentionChoice::eager;
   if (!pins.fp8_recipe && layout.precision == DataType::fp4) layout.fp8_recipe = Fp8Recipe::nvfp4;
@@ -52,7 +56,7 @@ void derive_kernels(Layout& layout, const LayoutPins& pins, const Job& job) {
   if (!pins.recompute && layout.recompute_modules != Submodules())
     layout.recompute = Recompute::selective;
 
-  if (!pins.deepep && layout.capacity_factor > 0) layout.deepep = false;
+  if (!pins.deepep && (layout.capacity_factor > 0 || !job.can_run_deepep())) layout.deepep = false;
   if (!pins.deepep && pins.dispatcher) layout.deepep = is_fused(layout.dispatcher);
   // DeepEP does not use NVLink between nodes.
   const Fabric& fabric = job.machine.fabric;
@@ -61,6 +65,24 @@ void derive_kernels(Layout& layout, const LayoutPins& pins, const Job& job) {
                           job.framework.launches.features[Feature::dispatchers];
   if (!pins.dispatcher && layout.deepep)
     layout.dispatcher = takes_rack ? Dispatcher::hybridep : Dispatcher::deepep;
+}
+
+KernelSupport support_for(const Transformer& model, const Implementation& software) {
+  static const Value lists = embedded_yaml("training/kernel-support.yaml");
+  if (!software.uses_liger || model.family.empty()) return {};
+  const auto is_in = [&](const char* list) {
+    return std::ranges::count(lists[list].list(), model.family, &Value::text) > 0;
+  };
+  return {!is_in("without_sdpa"), !is_in("without_flash_attention"), is_in("with_liger")};
+}
+
+Layout as_traced(Layout layout, const Trace& trace, const Framework& framework) {
+  layout.seq_len = trace.seq_len;
+  layout.micro_batch = trace.micro_batches.front();
+  if (trace.numerics == Numerics::fp32) layout.precision = DataType::fp32;
+  if (trace.numerics == Numerics::pure && framework.launches.features[Feature::narrow_weights])
+    layout.master_dtype = layout.precision;
+  return layout;
 }
 
 }  // namespace
@@ -75,7 +97,9 @@ Layout layout_with(const Job& job, const LayoutPins& pins) {
   if (job.model.has_experts() &&
       std::ranges::count(framework.launches.selective_kinds, SelectiveKind::activations) > 0)
     layout.selective_kind = SelectiveKind::activations;
-  layout = pins.applied_to(framework.defaults.applied_to(layout));
+  layout = framework.defaults.applied_to(layout);
+  if (const auto& trace = job.model.trace) layout = as_traced(layout, *trace, framework);
+  layout = pins.applied_to(layout);
 
   if (!pins.gpus) {
     const double all = 1.0 * layout.tp * layout.pp * layout.cp * layout.dp;
@@ -115,6 +139,7 @@ Machine with_cluster_keys(Machine machine, const Fields& settings) {
 Job make_job(Transformer model, Machine machine, Framework framework, const LayoutPins& pins) {
   Workload workload = build_workload(model);
   Job job{std::move(model), std::move(workload), std::move(machine), std::move(framework)};
+  job.supports = support_for(job.model, job.framework.software);
   job.layout = layout_with(job, pins);
   job.workload = with_frozen_layers(std::move(job.workload), job.layout.frozen_layers);
   return job;
@@ -152,6 +177,7 @@ Value layout_keys(const Job& job, const Layout& layout) {
   if (job.machine.is_power_limited) keys.set("power_limit_w", job.machine.gpu.watts);
   if (!job.framework.model_code.empty()) keys.set("model_code", job.framework.model_code);
   if (job.model.mtp_layers > 0) keys.set("mtp_layers", job.model.mtp_layers);
+  if (job.model.images.count > 0) keys.merge(image_keys(job.model));
   for (const Key key : kKeys) keys.set(row_of(key).name, value_of(layout, key));
   return keys;
 }

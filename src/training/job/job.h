@@ -10,6 +10,13 @@
 
 namespace flopcast {
 
+/// The kernels that Hugging Face's code has for a model. Any other code has them all.
+struct KernelSupport {
+  bool sdpa = true;
+  bool flash_attention = true;
+  bool liger = true;
+};
+
 struct Job {
   Transformer model;
   Workload workload;
@@ -18,6 +25,13 @@ struct Job {
   Layout layout;
   Value engine_config;  ///< The user's ds_config, which the one written for a layout builds on.
 
+  KernelSupport supports;
+
+  /// It needs NVLink or its like, and Ampere or later.
+  bool can_run_deepep() const {
+    return machine.gpu.supports(DataType::bf16) &&
+           machine.fabric.tiers[0].bandwidth > 100 * kGBPerSecond;
+  }
   JobTraits traits() const { return framework.software.traits(workload); }
   EffectiveLayout effective(const Layout& chosen) const { return {chosen, traits()}; }
   /// The layout must outlive it.

@@ -12,6 +12,7 @@
 #include "core/io/flag_list.h"
 #include "core/io/json.h"
 #include "core/model/catalogue.h"
+#include "core/model/vision.h"
 
 namespace flopcast {
 namespace {
@@ -67,6 +68,12 @@ void assume_framework(const TrainingRequest& request, Open open, LayoutPins& pin
   if (!pins.framework && !request.config && !request.flags.has("out") &&
       suits_trainer(pins, open != Open::gpus && pins.gpus == 1))
     pins.framework = "transformers";
+  // A traced model is plain PyTorch, as Hugging Face's are.
+  if (request.model.trace) {
+    if (!pins.framework) pins.framework = request.config ? "deepspeed" : "fsdp";
+    if (!pins.model_code && is_among(lowercase(*pins.framework), "fsdp", "deepspeed"))
+      pins.model_code = "transformers";
+  }
   const Layout asked = pins.applied_to({});
   const bool is_adam = is_among(asked.optimizer, Optimizer::adam, optimizer_named("muon"));
   const bool fine_tunes = asked.freezes() || asked.task == Task::dpo ||
@@ -75,6 +82,8 @@ void assume_framework(const TrainingRequest& request, Open open, LayoutPins& pin
       (fine_tunes || !is_adam || asked.offloads() || asked.uses_zero_plus_plus() ||
        pins.hpz_group || pins.model_code || request.config || request.flags.has("out")))
     pins.framework = "deepspeed";
+  if (!pins.framework && asked.master_dtype != DataType::fp32 && asked.pp == 1)
+    pins.framework = "fsdp";
   if (pins.model_code || lowercase(pins.framework.value_or("")) != "deepspeed") return;
   const bool shards_experts =
       request.model.has_experts() && pins.zero_stage.value_or(least_zero_stage(asked)) == 3;
@@ -128,6 +137,31 @@ void warn_of_idle_keys(Training& training, Open open) {
   }
 }
 
+// A flag overrides a layout file's key, and with it those that only followed from that key.
+void drop_what_follows_from(const Fields& flags, const std::string& path, Value& layout) {
+  const Fields file(layout, path);
+  const auto degree = [&](const char* key) { return file.integer(key, {0, 1e9}, 1); };
+  const auto is_given = [&](const auto&... keys) { return (flags.has(keys) || ...); };
+  const auto drop_if = [&](bool follows, const auto&... keys) {
+    if (follows) (layout.erase(keys), ...);
+  };
+  const bool has_other_mesh = is_given("gpus", "tp", "pp", "cp");
+  const bool has_other_software = is_given("framework", "zero_stage");
+  drop_if(has_other_mesh && (file.has("gpus") || is_given("gpus")), "dp");
+  drop_if((has_other_mesh || has_other_software) &&
+              (degree("zero_stage") == 0 || degree("shard_group") == degree("dp") * degree("cp")),
+          "shard_group");
+  drop_if(has_other_software, "grad_overlap");
+  drop_if(is_given("deepep", "dispatcher"), "deepep", "dispatcher");
+  drop_if(is_given("flash_attention", "attention_kernel"), "flash_attention", "attention_kernel");
+  drop_if(flags.integer("pp", kAnyNumber, 0) == 1, "virtual_stages", "schedule");
+  if (!is_given("framework")) return;
+  drop_if(degree("cp") == 1, "cp_comm");
+  drop_if(degree("pp") == 1, "embedding_as_layer");
+  drop_if(degree("ep") == 1, "deepep", "dispatcher");
+  drop_if(file.text("recompute", "") != "selective", "selective_kind");
+}
+
 }  // namespace
 
 TrainingRequest TrainingRequest::with(const LayoutPins& changes) const {
@@ -154,15 +188,7 @@ Fields with_layout_file(const Fields& request) {
     if (file["assumed"].find(key) != nullptr) layout.erase(key);
   }
   note_content(path, [&] { return to_json(layout); });
-  // Replicas fill whatever the other degrees leave.
-  const auto is_given = [&](const char* key) { return request.has(key); };
-  if (std::ranges::any_of(std::array{"gpus", "tp", "pp", "cp"}, is_given)) {
-    const auto degree = [&](const char* key) {
-      return Fields(layout, path).integer(key, row_of(Key::gpus).range, 1);
-    };
-    if (degree("shard_group") == degree("dp") * degree("cp")) layout.erase("shard_group");
-    if (layout.find("gpus") != nullptr || is_given("gpus")) layout.erase("dp");
-  }
+  drop_what_follows_from(request, path, layout);
   const Fields keys(layout, path);
   if (keys.has("layout")) keys.fail("layout", "stands inside a layout; remove it");
   check_format(keys, kLayoutFormat);
@@ -173,7 +199,8 @@ Fields with_layout_file(const Fields& request) {
 
 TrainingRequest read_request(const Fields& flags, Warnings& warnings) {
   TrainingRequest request;
-  request.model = load_model(flags.text("model"), warnings);
+  request.model = load_model_or_trace(flags.text("model"), warnings);
+  read_images(flags, request.model, warnings);
   request.model.mtp_layers = flags.integer("mtp_layers", {0, 16}, request.model.mtp_layers);
   request.pins = read_pins(flags);
   request.budget = read_budget(flags);

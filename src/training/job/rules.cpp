@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "core/base/text.h"
+#include "core/model/vision.h"
+#include "training/cost/traced_work.h"
 
 namespace flopcast {
 namespace {
@@ -130,6 +132,53 @@ Verdict technique_problem(const Job& job) {
 
 }  // namespace
 
+Verdict trace_problem(const Job& job, const Layout& layout) {
+  if (!job.model.trace) return {};
+  const Trace& trace = *job.model.trace;
+  const std::string& name = job.workload.name;
+  if (!job.framework.software.uses_liger) {
+    return problem("framework",
+                   "{} runs only models of its own; for a trace use transformers, "
+                   "fsdp or deepspeed, with the model_code transformers",
+                   job.framework.key);
+  }
+  if (layout.seq_len != trace.seq_len) {
+    return problem("seq_len",
+                   "{} is not the {} that {} was traced at; trace a batch of that length",
+                   layout.seq_len, trace.seq_len, name);
+  }
+  if (std::ranges::count(trace.micro_batches, layout.micro_batch) == 0) {
+    return problem("micro_batch",
+                   "{} was not traced; use {}, or add it to the micro_batches of "
+                   "flopcast.trace",
+                   layout.micro_batch, listed(trace.micro_batches));
+  }
+  const bool is_wide = numerics_of(layout, job.framework.software) == Numerics::fp32;
+  if (is_wide != (trace.numerics == Numerics::fp32) || is_quantised(layout.precision)) {
+    return problem("precision", "{} was not traced; use {}", name_of(layout.precision),
+                   trace.numerics == Numerics::fp32 ? "fp32" : "bf16 or fp16");
+  }
+  using enum Key;
+  const KeySet changed = differences(layout, Layout());
+  for (const Key key : {tp, pp, cp, ep, lora_rank, frozen_layers, compile, fused_loss,
+                        flash_attention, attention_kernel, packed_documents}) {
+    if (changed.has(key))
+      return problem(row_of(key).name,
+                     "changes the model's own code, and {} is priced as it was "
+                     "traced; leave it out",
+                     name);
+  }
+  if (layout.recompute == Recompute::selective)
+    return problem("recompute", "selective is not priced for a trace; use none or full");
+  if (layout.task == Task::dpo || job.model.mtp_layers > 0 ||
+      row_of(layout.optimizer).newton_schulz_steps > 0) {
+    return problem(
+        layout.task == Task::dpo ? "task" : (job.model.mtp_layers > 0 ? "mtp_layers" : "optimizer"),
+        "is not priced so for a trace; leave it out");
+  }
+  return {};
+}
+
 std::vector<Count> possible_tp(const Workload& workload) {
   std::vector<Count> degrees = divisors(common_heads(workload));
   for (const Heads& heads : workload.split_heads())
@@ -237,6 +286,9 @@ Verdict setting_problem(const Job& job) {
     return problem("fp8_recipe", "nvfp4 does not go with {}; use --precision fp4",
                    name_of(layout.precision));
   }
+  if (std::string obstacle = images_obstacle(job.model, layout.seq_len); !obstacle.empty())
+    return Problem{"images", std::move(obstacle)};
+  if (Verdict found = trace_problem(job, layout)) return found;
   return technique_problem(job);
 }
 
@@ -249,6 +301,7 @@ Verdict model_problem(const Job& job, const Layout& layout) {
 
 Verdict layout_problem(const Job& job, const Layout& layout) {
   // Each check takes those before it for granted.
+  if (Verdict found = trace_problem(job, layout)) return found;
   if (Verdict found = tensor_problem(job, layout)) return found;
   if (Verdict found = degrees_problem(layout)) return found;
   if (Verdict found = pipeline_problem(job, layout)) return found;

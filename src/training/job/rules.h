@@ -26,6 +26,7 @@ std::optional<Problem> model_problem(const Job& job, const Layout& layout);
 std::optional<Problem> tensor_problem(const Job& job, const Layout& layout);
 std::optional<Problem> context_problem(const Job& job, const Layout& layout);
 std::optional<Problem> pipeline_problem(const Job& job, const Layout& layout);
+std::optional<Problem> trace_problem(const Job& job, const Layout& layout);
 std::optional<Problem> sharding_problem(const Layout& layout);
 
 /// Refuses a job with either kind of problem, naming the place that the key came from.

@@ -11,7 +11,8 @@ namespace {
 
 // The same kind of model, with heads of the same size. Nothing if its heads do not divide so.
 std::optional<Transformer> resized(const Transformer& model, double width, double depth) {
-  if (std::fmod(width * model.attention().kv_heads, 1) != 0 || depth * model.layers.size() < 2)
+  if (model.trace || std::fmod(width * model.attention().kv_heads, 1) != 0 ||
+      depth * model.layers.size() < 2)
     return {};
   Transformer other = model;
   const auto scale = [&](auto&... sizes) { ((sizes = std::llround(width * sizes)), ...); };
@@ -24,7 +25,8 @@ std::optional<Transformer> resized(const Transformer& model, double width, doubl
       std::visit(
           Overloaded{[&](SelfAttention& own) { scale(own.heads, own.kv_heads); },
                      [&](CrossAttention& own) { scale(own.sizes.heads, own.sizes.kv_heads); },
-                     [](GatedDeltaNet&) {}, [&](Mlp& own) { scale(own.ffn_hidden); },
+                     [](OneOf<LinearAttention, Mamba, ShortConvolution, LayerEmbedding> auto&) {},
+                     [&](Mlp& own) { scale(own.ffn_hidden); },
                      [&](Moe& own) { scale(own.expert.ffn_hidden, own.shared.ffn_hidden); }},
           sublayer);
     }

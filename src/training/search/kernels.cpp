@@ -20,21 +20,30 @@ Seconds time_of_blocks(const Job& job, const Layout& layout) {
 std::vector<AttentionChoice> useful_attention_kernels(const Job& job, const Layout& layout) {
   using enum AttentionChoice;
   const Gpu& gpu = job.machine.gpu;
-  if (!layout.flash_attention || layout.number_size() > Bytes(2) || !gpu.supports(DataType::bf16) ||
-      job.framework.software.attention != AttentionKernel::flash2)
+  if (!job.supports.flash_attention || layout.number_size() > Bytes(2) ||
+      !gpu.supports(DataType::bf16) || job.framework.software.attention != AttentionKernel::flash2)
     return {};
-  if (!outruns_flash2(gpu)) return {flash2};
-  return {flash2, gpu.architecture == "hopper" ? flash3 : cudnn};
+  std::vector<AttentionChoice> kernels;
+  if (!job.model.attention().sinks) kernels.push_back(flash2);
+  if (gpu.architecture == "hopper") {
+    kernels.push_back(flash3);
+  } else if (outruns_flash2(gpu)) {
+    kernels.push_back(job.supports.sdpa ? cudnn : flash4);
+  }
+  if (gpu.architecture != "blackwell") std::erase(kernels, flash4);
+  return kernels;
 }
 
-bool may_take_deepep(const Gpu& gpu, const Layout& layout) {
-  return layout.ep > 1 && !layout.deepep && layout.capacity_factor == 0 &&
+bool may_take_deepep(const Job& job, const Layout& layout) {
+  const Gpu& gpu = job.machine.gpu;
+  return job.can_run_deepep() && layout.ep > 1 && !layout.deepep && layout.capacity_factor == 0 &&
          (gpu.architecture == "hopper" || gpu.architecture == "blackwell");
 }
 
 }  // namespace
 
 Layout with_fastest_kernels(const Job& job, const KeySet& pinned, Layout slice) {
+  if (job.model.trace) return slice;
   const auto is_open = [&](Key key) {
     return !pinned.has(key) && !job.framework.launches.lacks(key);
   };
@@ -42,12 +51,12 @@ Layout with_fastest_kernels(const Job& job, const KeySet& pinned, Layout slice) 
     const Layout changed = change.applied_to(slice);
     if ((1 + kTie) * time_of_blocks(job, changed) < time_of_blocks(job, slice)) slice = changed;
   };
-  if (is_open(Key::attention_kernel)) {
+  const bool is_eager_by_default = !job.supports.sdpa && !pinned.has(Key::flash_attention);
+  if (is_open(Key::attention_kernel) && (slice.flash_attention || is_eager_by_default)) {
     for (const AttentionChoice kernel : useful_attention_kernels(job, slice))
-      take_if_faster({.attention_kernel = kernel});
+      take_if_faster({.flash_attention = true, .attention_kernel = kernel});
   }
-  if (is_open(Key::deepep) && !pinned.has(Key::dispatcher) &&
-      may_take_deepep(job.machine.gpu, slice))
+  if (is_open(Key::deepep) && !pinned.has(Key::dispatcher) && may_take_deepep(job, slice))
     take_if_faster({.deepep = true, .dispatcher = Dispatcher::deepep});
   return slice;
 }

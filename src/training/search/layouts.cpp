@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/model/trace.h"
 #include "training/fit/evidence.h"
 #include "training/frameworks/adapter.h"
 #include "training/job/rules.h"
@@ -67,6 +68,7 @@ std::vector<Count> useful_context_degrees(const Job& job, const Layout& layout) 
 // In ascending order. With a range of batches, the powers of two.
 std::vector<Count> micro_batch_choices(const Job& job, const Space& space) {
   if (space.pinned.has(Key::micro_batch)) return {job.layout.micro_batch};
+  if (job.model.trace) return job.model.trace->micro_batches;
   const auto batch = static_cast<std::uint64_t>(job.layout.global_batch);
   return divisors(static_cast<Count>(space.least_batch > 0 ? std::bit_floor(batch) : batch));
 }
@@ -78,8 +80,9 @@ std::vector<Layout> block_choices(const Job& job, const Space& space, const Layo
   return Expander(job, space, {slice})
       .choose(Key::fused_loss, &Layout::fused_loss,
               [&](const Layout& l) {
-                return only_if(!l.fused_loss && !launches.lacks(Key::fused_loss), {false, true},
-                               l.fused_loss);
+                return only_if(
+                    !l.fused_loss && !launches.lacks(Key::fused_loss) && job.supports.liger,
+                    {false, true}, l.fused_loss);
               })
       .choose(Key::a2a_overlap, &Layout::a2a_overlap,
               [&](const Layout& l) {
@@ -100,17 +103,19 @@ std::vector<Layout> block_choices(const Job& job, const Space& space, const Layo
                 return only_if(is_open, {Recompute::none, Recompute::selective, Recompute::full},
                                l.recompute);
               })
-      .choose(Key::selective_kind, &Layout::selective_kind,
-              [&](const Layout& l) {
-                std::vector<SelectiveKind> kinds = launches.selective_kinds;
-                if (l.recompute_modules != Submodules()) return std::vector{l.selective_kind};
-                // Flash attention keeps no scores, and only expert layers can redo their
-                // activations.
-                if (l.flash_attention && !space.pinned.has(Key::recompute))
-                  std::erase(kinds, SelectiveKind::attention);
-                if (!has_experts) std::erase(kinds, SelectiveKind::activations);
-                return only_if(l.recompute == Recompute::selective, kinds, l.selective_kind);
-              })
+      .choose(
+          Key::selective_kind, &Layout::selective_kind,
+          [&](const Layout& l) {
+            std::vector<SelectiveKind> kinds = launches.selective_kinds;
+            if (l.recompute_modules != Submodules()) return std::vector{l.selective_kind};
+            // Flash attention keeps no scores, and only expert layers can redo their
+            // activations.
+            if (l.flash_attention && !space.pinned.has(Key::recompute))
+              std::erase(kinds, SelectiveKind::attention);
+            if (!has_experts) std::erase(kinds, SelectiveKind::activations);
+            return only_if(l.recompute == Recompute::selective, kinds, l.selective_kind);
+          },
+          [&](const Layout& l) { return !trace_problem(job, l); })
       .done();
 }
 

@@ -24,6 +24,11 @@ TEST(Formula, MeansWhatItDoesInPython) {
   EXPECT_EQ(number("zero or seven and 4"), 4);
   EXPECT_TRUE(computed("not 3 in list and 5 in list").truth());
   EXPECT_TRUE(computed("'gated' in name and name != 'gated' and missing == null").truth());
+  EXPECT_EQ(number("int(seven / 2) + ceil(0.5 * seven) - max(-3, min(zero, 1))"), 7);
+  EXPECT_EQ(number("-seven // 2 * 10 + -seven % 2"), -39);
+  EXPECT_EQ(number("sum(list) + list[-1] + [map][0].a + map['a']"), 14);
+  EXPECT_EQ(number("at(list, 1) + at(seven, 1)"), 12);
+  EXPECT_TRUE(computed("name[0] in ['f', 'g'] and seven <= 7 and seven != 'auto'").truth());
   EXPECT_FALSE(computed("zero and seven % zero == 0").truth());
 }
 
@@ -40,7 +45,7 @@ TEST(Formula, NamesTheKeyAtFault) {
   EXPECT_THAT(said("seven % zero"), HasSubstr("keys: zero 0 is out of range"));
   EXPECT_THAT(said("2 * (missing ?? other)"), HasSubstr("keys: missing is missing or null"));
   EXPECT_THAT(said("list[2]"), HasSubstr("keys: list is too short"));
-  EXPECT_THROW(computed("(1 + 2"), std::logic_error);
+  EXPECT_THAT(said("(1 + 2"), HasSubstr("is malformed"));
 }
 
 }  // namespace

@@ -149,8 +149,9 @@ TEST(Config, LatentAttentionIsToldByItsRankUnderANewName) {
 }
 
 TEST(Config, AnUnknownArchitectureIsRefused) {
-  EXPECT_THAT(refusal_of("llama-3-8b", R"("model_type": "mamba")"),
-              AllOf(HasSubstr("\"mamba\" is unknown"), HasSubstr("by its shape")));
+  EXPECT_THAT(refusal_of("llama-3-8b", R"("model_type": "rwkv")"),
+              AllOf(HasSubstr("\"rwkv\" is unknown"), HasSubstr("by its shape"),
+                    HasSubstr("flopcast.trace")));
   EXPECT_THAT(refusal_of("llama-3-8b", R"("model_type": "_modern")"), HasSubstr("is unknown"));
   EXPECT_THAT(refusal_of("llama-3-8b", R"("model_type": null)"),
               HasSubstr("model_type is missing"));
@@ -158,13 +159,25 @@ TEST(Config, AnUnknownArchitectureIsRefused) {
 
 TEST(Config, AMultimodalModelCountsAsItsTextPart) {
   const std::string text = fmt::format(
-      R"("model_type": "mistral3", "vision_config": {{"hidden_size": 1024}}, "text_config": {})",
+      R"("model_type": "new_vlm", "vision_config": {{"hidden_size": 1024}}, "text_config": {})",
       embedded_text("models/mistral-small-24b.json"));
   const Edited untied("gpt2", text);
   EXPECT_EQ(parameters(untied.model), 23'572'403'200);
   EXPECT_THAT(untied.warnings.texts(), ElementsAre(HasSubstr("only the text model")));
   EXPECT_EQ(parameters(Edited("gpt2", text + R"(, "tie_word_embeddings": true)").model),
             23'572'403'200 - Count{131'072} * 5120);
+}
+
+TEST(Config, AFamilyOfTheUsersOwnNeedsNoBuild) {
+  const Scratch scratch;
+  std::ignore = scratch.write("mine.yaml", "extends: llama\ntraits: {qk_norm: \"'shared'\"}\n");
+  std::ignore = scratch.write("circular.yaml", "extends: llama\nterms: {hidden_size: hidden_size + 1}\n");
+  setenv("FLOPCAST_FAMILIES", std::string(scratch.path()).c_str(), 1);
+  EXPECT_EQ(parameters(Edited("llama-3-8b", R"("model_type": "mine")").model),
+            8'030'261'248 + Count{32} * 2 * 128);
+  EXPECT_THAT(refusal_of("llama-3-8b", R"("model_type": "circular")"),
+              HasSubstr("depends on itself"));
+  unsetenv("FLOPCAST_FAMILIES");
 }
 
 TEST(Config, DropoutAndPartialRotaryAreRead) {
@@ -264,7 +277,6 @@ TEST(LoadModel, SaysWhatToDoWithWhatItCannotFind) {
   const Scratch scratch;
   const auto said = [](const std::string& given) { return refusal([&] { return loaded(given); }); };
   EXPECT_THAT(said("lama-3-70b"), HasSubstr("did you mean llama-3-70b?"));
-  EXPECT_THAT(said("meta-llama/Llama-3.1-8B"), HasSubstr("download its config.json"));
   EXPECT_THAT(said("models/mine.json"), HasSubstr("check the path"));
   EXPECT_THAT(said(scratch.path()), HasSubstr("holds no config.json"));
 }

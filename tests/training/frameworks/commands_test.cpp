@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "core/base/text.h"
 #include "core/io/json.h"
 #include "core/io/yaml.h"
 #include "core/render/command_line.h"
@@ -194,7 +195,9 @@ TEST(Launch, EveryModelsCommandFitsThePage) {
           load_framework(Fields(Value::Map{{"framework", framework}})).launches;
       std::istringstream lines(launch_command(job, job.effective(job.layout)).command);
       for (std::string line; std::getline(lines, line);) {
-        EXPECT_LE(line.size(), 96U) << line;
+        // A pattern of layers is one word, which cannot be broken.
+        const bool is_one_flag = std::ranges::count(trimmed(line), ' ') <= 2;
+        EXPECT_TRUE(line.size() <= 96 || is_one_flag) << line;
         EXPECT_EQ(line.ends_with(" \\"), !lines.eof()) << line;
       }
     }

@@ -17,6 +17,7 @@ enum class Role {
   experts,
   pointwise,
   head,
+  traced,  ///< All that a block of a traced model does.
 };
 
 struct Counts {
@@ -50,7 +51,8 @@ struct Sharding {
 /// The numbers that serving keeps for one sequence: the KV cache, or a recurrent state.
 struct Cache {
   double per_token = 0;
-  Count window = 0;  ///< The most tokens that stay; 0 for all.
+  double per_windowed_token = 0;  ///< Only the last `window` tokens keep these.
+  Count window = 0;
   double state = 0;
 };
 

@@ -20,12 +20,18 @@ constexpr auto names(Elementwise) {
                "convolution");
 }
 
+/// How Hugging Face's code writes it, where that changes what it moves and saves.
+enum class Spelling { usual, spelt_out_gelu, relu, fp32_norm };
+constexpr auto names(Spelling) { return spelt("usual", "spelt_out_gelu", "relu", "fp32_norm"); }
+
 struct Pointwise {
   static constexpr Role role = Role::pointwise;
   Elementwise kind = Elementwise::residual;
   Count width = 0;       ///< Of its output.
   bool sharded = false;  ///< Lies between a column and a row GEMM.
   Count parameters = 0;
+  Count span = 1;  ///< The tokens that a convolution reads.
+  Spelling spelling = Spelling::usual;
 
   // The profiler counts five for each number of a layer norm, and one for an activation function.
   // It does not see Python's arithmetic operators, and so no RMS norm.
@@ -35,9 +41,9 @@ struct Pointwise {
     return {.parameters = parameters, .pointwise_flops = each * seq_len * width};
   }
   Pointwise shard(const Sharding& by) const {
-    return {kind, sharded ? ceil_div(width, by.tp) : width, sharded, parameters};
+    return {kind, sharded ? ceil_div(width, by.tp) : width, sharded, parameters, span, spelling};
   }
-  static Cache cache() { return {}; }
+  Cache cache() const { return {.state = 1.0 * width * (span - 1)}; }
   static std::vector<Heads> split_heads() { return {}; }
 };
 

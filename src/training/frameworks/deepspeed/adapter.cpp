@@ -24,7 +24,7 @@ std::vector<std::string> traits_beyond_script(const Transformer& model) {
     if (present) traits.emplace_back(trait);
   };
   note(model.attention().kv_lora_rank > 0, "MLA");
-  note(model.first<GatedDeltaNet>().key_heads > 0, "linear attention");
+  note(model.first<LinearAttention>().key_heads > 0, "linear attention");
   note(model.sliding_window() > 0, "sliding window");
   note(model.attention().qk_norm == QkNorm::shared, "norm on queries and keys");
   note(model.attention().sinks, "attention sinks");

@@ -8,6 +8,8 @@ Obstacle context_obstacle(const Transformer& model, const Layout& layout) {
   if (!divides(2 * layout.cp, layout.seq_len)) return "needs a length that 2 × cp divides";
   if (!layout.flash_attention || layout.precision == DataType::fp32)
     return "needs flash attention in 16 bits for context parallelism";
+  if (model.attention().sparsity.top_k > 0 && layout.cp_comm != ContextExchange::all_gather)
+    return "needs cp_comm all_gather for sparse attention";
   if (model.attention().sinks && layout.cp_comm != ContextExchange::all_to_all)
     return "needs cp_comm a2a for attention sinks";
   if (model.sliding_window() > 0 && layout.cp_comm == ContextExchange::ring)
@@ -97,8 +99,13 @@ Obstacle megatron_obstacle(const Transformer& model, const Layout& layout) {
       (named.has(Submodule::moe) && !named.has(Submodule::mlp) && !model.has_experts()) ||
       (named.has(Submodule::mlp) && !named.has(Submodule::moe) && !model.has_dense_mlp()))
     return "cannot recompute a module that the model lacks";
-  if (!divides(layout.tp * layout.cp, model.first<GatedDeltaNet>().key_heads))
+  if (!divides(layout.tp * layout.cp, model.first<LinearAttention>().key_heads))
     return "needs a tp × cp that divides the key heads of linear attention";
+  const Mamba& mamba = model.first<Mamba>();
+  if (mamba.heads > 0 && layout.a2a_overlap) return "has no a2a_overlap in hybrid models";
+  if (mamba.heads > 0 && mamba.dt_rank == 0 &&
+      !(divides(layout.tp, mamba.groups) && divides(layout.tp * layout.cp, mamba.heads)))
+    return "needs a tp that divides Mamba's groups, and a tp × cp that divides its heads";
   Obstacle found = scattering_obstacle(layout);
   if (found.empty()) found = technique_obstacle(layout);
   if (found.empty() && layout.cuda_graphs != CudaGraphs::none)

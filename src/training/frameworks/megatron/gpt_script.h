@@ -8,6 +8,11 @@
 
 namespace flopcast {
 
+inline constexpr const char* kGptScript = "pretrain_gpt.py";
+// Two traits that Megatron-LM has in some forms, and its forks do not.
+inline constexpr const char* kHybridLayers = "mix of layers";
+inline constexpr const char* kSparseAttention = "sparse attention";
+
 /// The length of the trial that a command runs.
 inline constexpr int kTrialSteps = 20;
 
@@ -16,7 +21,7 @@ std::vector<std::string> traits_beyond_gpt(const Transformer& model);
 
 /// Adds the script; or, if it cannot build some `traits`, the user's own and a note on why.
 void add_gpt_script(CommandLine& line, const std::vector<std::string>& traits,
-                    std::vector<std::string>& notes);
+                    std::vector<std::string>& notes, const char* script = kGptScript);
 
 /// Whether every GEMM in a layer has a bias.
 bool has_linear_biases(const Transformer& model);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include <optional>
+#include <regex>
 #include "training/cost/stages.h"
 #include "training/frameworks/megatron/gpt_script.h"
 
@@ -56,7 +58,88 @@ std::string stage_pattern(const Transformer& model, std::span<const int> chunks)
                      letters('m', model.mtp_layers));
 }
 
+// The letter of a layer that is one sublayer, in pretrain_hybrid.py; else 0.
+char hybrid_letter(const Layer& layer) {
+  if (layer.sublayers.size() != 1) return 0;
+  if (layer.has<Mamba>()) return layer.find<Mamba>()->dt_rank == 0 ? 'M' : 0;
+  return layer.has<SelfAttention>() ? '*' : (layer.has<Mlp>() ? '-' : (layer.has<Moe>() ? 'E' : 0));
+}
+
+bool is_hybrid(const Transformer& model) {
+  return std::ranges::all_of(model.layers.distinct(), hybrid_letter);
+}
+
+// Such as MEM*|EME/*E: a bar between pipeline chunks, and a slash before each MTP layer.
+std::string hybrid_pattern(const Transformer& model, std::span<const int> chunks) {
+  std::string pattern;
+  Count layer = 0;
+  for (std::size_t chunk = 0; chunk < chunks.size(); ++chunk) {
+    if (chunk > 0) pattern += '|';
+    for (int i = 0; i < chunks[chunk] && layer < model.layers.size(); ++i)
+      pattern += hybrid_letter(model.layers[layer++]);
+  }
+  for (Count i = 0; i < model.mtp_layers; ++i)
+    pattern += fmt::format("/*{}", hybrid_letter(model.layers[layer - 1]));
+  return pattern;
+}
+
+// One layer in `period` has an indexer, after the first few, which all have.
+struct IndexerPattern {
+  Count period = 1;
+  Count offset = 0;
+};
+
+std::optional<IndexerPattern> indexer_pattern(const Transformer& model) {
+  std::vector<bool> has(model.layers.size());
+  for (Count i = 0; i < model.layers.size(); ++i) {
+    const SelfAttention* own = model.layers[i].find<SelfAttention>();
+    has[i] = own != nullptr && own->sparsity.index_heads > 0;
+  }
+  const auto gap = std::find(has.begin(), has.end(), false);
+  if (gap == has.end()) return IndexerPattern();
+  const IndexerPattern pattern{std::find(gap, has.end(), true) - gap + 1, gap - has.begin()};
+  for (Count i = pattern.offset; i < std::ssize(has); ++i) {
+    if (has[i] != ((i + 1 - pattern.offset) % pattern.period == 0)) return {};
+  }
+  return pattern;
+}
+
+bool has_dsa(const Transformer& model) {
+  const SelfAttention& own = model.attention();
+  return own.sparsity.index_heads > 0 && own.sparsity.compression == 0 && own.kv_lora_rank > 0 &&
+         indexer_pattern(model);
+}
+
+std::vector<std::string> traits_beyond_megatron(const Transformer& model) {
+  std::vector<std::string> traits = traits_beyond_gpt(model);
+  if (is_hybrid(model)) std::erase(traits, kHybridLayers);
+  if (has_dsa(model)) std::erase(traits, kSparseAttention);
+  return traits;
+}
+
+void add_dsa(CommandLine& line, const Transformer& model) {
+  const Sparsity& sparsity = model.attention().sparsity;
+  const IndexerPattern pattern = indexer_pattern(model).value_or(IndexerPattern());
+  line.add("--experimental-attention-variant dsa --dsa-kernel-backend cudnn --no-rope-fusion");
+  line.add("--dsa-indexer-n-heads", sparsity.index_heads);
+  line.add("--dsa-indexer-head-dim", sparsity.index_dim);
+  line.add("--dsa-indexer-topk", sparsity.top_k);
+  line.add_if(pattern.period > 1, "--dsa-indexer-topk-freq", pattern.period);
+  line.add_if(pattern.period > 1, "--dsa-indexer-skip-topk-offset", pattern.offset);
+  line.add("--dsa-indexer-loss-coeff 0.001 --dsa-indexer-use-sparse-loss");
+}
+
+void add_mamba(CommandLine& line, const Mamba& mamba) {
+  line.add("--mamba-num-heads", mamba.heads);
+  line.add("--mamba-head-dim", mamba.head_dim);
+  line.add("--mamba-num-groups", mamba.groups);
+  line.add("--mamba-state-dim", mamba.state);
+}
+
 void add_attention(CommandLine& line, const Transformer& model) {
+  if (has_dsa(model)) add_dsa(line, model);
+  if (model.first<Mamba>().heads > 0 && model.first<Mamba>().dt_rank == 0)
+    add_mamba(line, model.first<Mamba>());
   const bool latent = model.attention().kv_lora_rank > 0;
   if (latent) {
     line.add("--multi-latent-attention");
@@ -79,10 +162,11 @@ void add_attention(CommandLine& line, const Transformer& model) {
     line.add_if(std::ranges::count(model.layers.distinct(), 0, &Layer::window) > 0,
                 "--window-attn-skip-freq", layer_pattern(model, &Layer::window));
   }
-  if (model.first<GatedDeltaNet>().key_heads > 0) {
-    const GatedDeltaNet& rule = model.first<GatedDeltaNet>();
+  if (model.first<LinearAttention>().key_heads > 0 &&
+      model.first<LinearAttention>().update == Update::gated_delta) {
+    const LinearAttention& rule = model.first<LinearAttention>();
     line.add("--experimental-attention-variant", "gdn");
-    line.add("--linear-attention-freq", layer_pattern(model, &Layer::has<GatedDeltaNet>));
+    line.add("--linear-attention-freq", layer_pattern(model, &Layer::has<LinearAttention>));
     line.add("--linear-num-key-heads", rule.key_heads);
     line.add("--linear-num-value-heads", rule.value_heads);
     line.add("--linear-key-head-dim", rule.key_dim);
@@ -109,15 +193,20 @@ void add_megatron_model(CommandLine& line, const Transformer& model, const Layou
   line.add_if(model.moe().shared.ffn_hidden > 0, "--moe-shared-expert-intermediate-size",
               model.moe().shared.ffn_hidden);
   line.add_if(model.moe().shared_gate, "--moe-shared-expert-gate");
-  line.add_if(model.has_dense_mlp(), "--moe-layer-freq", layer_pattern(model, &Layer::has<Moe>));
+  line.add_if(model.moe().latent > 0, "--moe-latent-size", model.moe().latent);
+  line.add_if(model.has_dense_mlp() && !is_hybrid(model), "--moe-layer-freq",
+              layer_pattern(model, &Layer::has<Moe>));
 }
 
 void add_parallelism(CommandLine& line, const Job& job, const Layout& layout) {
   line.start_line();
   add_flags(line, kGptDegreeFlags, layout);
-  if (layout.pp > 1) {
-    const std::vector<int> chunks =
-        chunk_layers(job.workload, layout, job.framework.software.stage_split);
+  const std::vector<int> chunks =
+      chunk_layers(job.workload, layout, job.framework.software.stage_split);
+  if (is_hybrid(job.model)) {
+    line.add("--spec megatron.core.models.hybrid.hybrid_layer_specs hybrid_stack_spec");
+    line.add("--hybrid-layer-pattern", hybrid_pattern(job.model, chunks));
+  } else if (layout.pp > 1) {
     if (job.model.mtp_layers > 0 || std::ranges::min(chunks) != std::ranges::max(chunks)) {
       line.add("--pipeline-model-parallel-layout", stage_pattern(job.model, chunks));
     } else if (layout.virtual_stages > 1) {
@@ -268,7 +357,8 @@ Launch megatron_launch(const Job& job, const Layout& layout) {
   CommandLine line;
   add_environment(line, job, layout);
   add_torchrun(line, job, layout, launch.notes);
-  add_gpt_script(line, traits_beyond_gpt(job.model), launch.notes);
+  add_gpt_script(line, traits_beyond_megatron(job.model), launch.notes,
+                 is_hybrid(job.model) ? "pretrain_hybrid.py" : kGptScript);
   add_megatron_model(line, job.model, layout);
   add_parallelism(line, job, layout);
   if (job.model.has_experts()) add_expert_parallelism(line, job, layout);
@@ -293,12 +383,13 @@ Launch megatron_launch(const Job& job, const Layout& layout) {
   constexpr PerName<LoraTargets, const char*> kModules{
       {R"("linear_qkv", "linear_proj", "linear_fc1", "linear_fc2")",
        R"("linear_qkv", "linear_proj")", R"("linear_qkv")"}};
-  return {.notes = {fmt::format("Only Megatron-Bridge has adapters: set its recipe's peft to "
-                                "LoRA(dim={}, target_modules=[{}]).",
-                                layout.lora_rank, kModules[layout.lora_targets]),
-                    "Its config names its fields after these flags of Megatron-LM: " +
-                        launch.command.substr(launch.command.find("--num-layers"))}};
-  return launch;
+  return {
+      .notes = {fmt::format("Only Megatron-Bridge has adapters: set its recipe's peft to "
+                            "LoRA(dim={}, target_modules=[{}]).",
+                            layout.lora_rank, kModules[layout.lora_targets]),
+                "Its config names its fields after these flags of Megatron-LM: " +
+                    std::regex_replace(launch.command.substr(launch.command.find("--num-layers")),
+                                       std::regex(R"(\\\n *)"), "")}};
 }
 
 const RegisteredAdapter kMegatron({.name = "megatron",
