@@ -9,11 +9,11 @@ terms:
   is_usual_text: moe_layers_enum[0] == '3' and len(moe_layers_enum) == 3 * num_hidden_layers - 17
 traits:
   # The lists may go on through the layers of the multi-token-prediction head.
-  kind: layer_types[layer] ?? 'full_attention'
+  kind: layer_types[layer] ?? outer.layer_types[layer] ?? 'full_attention'
   heads: own_heads ?? num_attention_heads
   kv_heads: own.num_key_value_heads ?? num_attention_groups ?? num_key_value_heads
   head_dim: own.head_dim ?? head_dim
-  sliding_window: own.sliding_window ?? sliding_window
+  sliding_window: own.sliding_window ?? sliding_window ?? outer.sliding_window
   rotary_fraction: rope_parameters[kind].partial_rotary_factor ?? partial_rotary_factors[layer]
   qk_norm: "'shared'"
   gated_attention: true

@@ -19,13 +19,13 @@ ada:
   roofline_sharpness: 2.593
   cast_us: 9.809
   block_cast_us: 3.434
-  block_cast_efficiency: 0.6744
+  block_cast_efficiency: 0.6745
   cast_efficiency: 0.9652
   attention_launch_us: 5.86
   attention_efficiency: 0.5284
   flash2_speed: 1.18
   cudnn_speed: 1.399
-  backward_efficiency: 0.7265
+  backward_efficiency: 0.7264
   fp8_attention_speedup: 1.678
   softmax_depth: 28.69
   attention_startup_keys: 154.3
@@ -77,7 +77,7 @@ ampere:
   fp8_block_efficiency: 0.6242
   fp4_efficiency: 0.6791
   throttle: 0.01
-  throttle_ms: 9.321
+  throttle_ms: 9.32
   tile_startup_depth: 174.7
   tile_load_cost: 59.36
   quantised_load_cost: 0.7477
@@ -87,7 +87,7 @@ ampere:
   roofline_sharpness: 3.457
   cast_us: 9.938
   block_cast_us: 3.434
-  block_cast_efficiency: 0.6744
+  block_cast_efficiency: 0.6745
   cast_efficiency: 1
   attention_launch_us: 5.255
   attention_efficiency: 0.5138
@@ -138,7 +138,7 @@ ampere:
 blackwell:
   launch_us: 1.909
   memory_efficiency: 0.8266
-  memory_ramp_mib: 3.235
+  memory_ramp_mib: 3.233
   cache_speedup: 1
   matmul_efficiency: 0.675
   fp8_efficiency: 0.7027
@@ -146,26 +146,26 @@ blackwell:
   fp4_efficiency: 0.4356
   throttle: 0.5157
   throttle_ms: 14.53
-  tile_startup_depth: 73.24
-  tile_load_cost: 148.6
+  tile_startup_depth: 73.22
+  tile_load_cost: 148.5
   quantised_load_cost: 0.7477
   depth_step_ns: 1.364
   split_us: 2.978
-  partial_wave_cost: 0.1129
-  roofline_sharpness: 4.798
+  partial_wave_cost: 0.113
+  roofline_sharpness: 4.797
   cast_us: 11.46
   block_cast_us: 4.486
   block_cast_efficiency: 0.4757
   cast_efficiency: 0.5173
   attention_launch_us: 10.28
   attention_efficiency: 0.6536
-  flash2_speed: 0.4444
+  flash2_speed: 0.4443
   cudnn_speed: 1.237
   backward_efficiency: 0.8955
   fp8_attention_speedup: 1.176
   softmax_depth: 21.25
   attention_startup_keys: 1433
-  trtllm_startup: 0.4849
+  trtllm_startup: 0.485
   attention_tail: 0.7642
   attention_cache_speedup: 1.191
   cache_write_passes: 1.566
@@ -173,11 +173,11 @@ blackwell:
   decode_efficiency: 0.9332
   decode_tile_us: 2.863
   trtllm_decode_launch: 0.7828
-  trtllm_decode_tile: 0.5024
-  unfused_passes: 39.28
+  trtllm_decode_tile: 0.5023
+  unfused_passes: 39.29
   unfused_backward_passes: 17.47
   expert_launch_us: 26.51
-  expert_efficiency: 0.9675
+  expert_efficiency: 0.9676
   expert_fp8_efficiency: 0.7477
   expert_fp8_block_efficiency: 0.552
   expert_fp4_efficiency: 0.3337
@@ -229,7 +229,7 @@ blackwell_rtx:
   attention_efficiency: 0.6451
   flash2_speed: 1.2
   cudnn_speed: 1.399
-  backward_efficiency: 0.7265
+  backward_efficiency: 0.7264
   fp8_attention_speedup: 1.786
   softmax_depth: 44.45
   attention_startup_keys: 154.3
@@ -280,8 +280,8 @@ cdna3:
   fp8_efficiency: 0.4713
   fp8_block_efficiency: 0.6242
   fp4_efficiency: 0.6791
-  throttle: 0.03037
-  throttle_ms: 6.62
+  throttle: 0.03038
+  throttle_ms: 6.619
   tile_startup_depth: 49.62
   tile_load_cost: 150
   quantised_load_cost: 0.7477
@@ -291,7 +291,7 @@ cdna3:
   roofline_sharpness: 6.827
   cast_us: 4.145
   block_cast_us: 3.434
-  block_cast_efficiency: 0.6744
+  block_cast_efficiency: 0.6745
   cast_efficiency: 1
   attention_launch_us: 6.379
   attention_efficiency: 0.4828
@@ -349,7 +349,7 @@ generic:
   fp8_block_efficiency: 0.6242
   fp4_efficiency: 0.6791
   throttle: 0.0156
-  throttle_ms: 9.177
+  throttle_ms: 9.176
   tile_startup_depth: 159.4
   tile_load_cost: 150
   quantised_load_cost: 0.7477
@@ -359,13 +359,13 @@ generic:
   roofline_sharpness: 5.146
   cast_us: 9.938
   block_cast_us: 3.434
-  block_cast_efficiency: 0.6744
+  block_cast_efficiency: 0.6745
   cast_efficiency: 1
   attention_launch_us: 11.39
   attention_efficiency: 0.5061
   flash2_speed: 1.18
   cudnn_speed: 1.399
-  backward_efficiency: 0.7265
+  backward_efficiency: 0.7264
   fp8_attention_speedup: 1.488
   softmax_depth: 57.27
   attention_startup_keys: 133.3

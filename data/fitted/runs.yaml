@@ -1,7 +1,7 @@
 # Written by `make refit`.
 sustained_matmul: 1.079
 sustained_matmul_power_bound: 0.8906
-lasting_throttle: 0.4262
+lasting_throttle: 0.4261
 sustained_fp8: 1.046
 sustained_fp4: 1.472
 rowwise_speed: 0.7568
@@ -10,7 +10,7 @@ sustained_flash2: 0.7748
 sustained_experts: 0.6291
 sustained_grouped: 0.6078
 expert_gemm_us: 4.375
-routing_spread: 0.08703
+routing_spread: 0.08702
 power_exponent: 0.3867
 flash1_speed: 0.6178
 unaligned_efficiency: 0.5855

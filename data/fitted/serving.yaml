@@ -15,7 +15,7 @@ routing: 1.129
 rereading: 0.614
 direct_sum_us: 8.389
 collectives: 1.196
-portable_decode_attention: 0.9886
+portable_decode_attention: 0.9885
 portable_routing: 2.28
 aiter_small_kernels: 3.412
 eager_kernels: 1.998

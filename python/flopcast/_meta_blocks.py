@@ -76,6 +76,7 @@ def recording(block: Segment, step: Step, micro_batch: int) -> dict[str, Any]:
         "recompute": block.forward.until_last_gemm().described(),
         "backward": block.backward.described(),
         "saved_bytes": block.saved,
+        "cached_bytes": block.cached,
         "output_bytes": block.output,
         "working_bytes": block.fullest,
         "frozen_bytes": sum(each.nbytes for each in block.weights if each.grad is None),
@@ -118,6 +119,8 @@ def doubts_of(steps: list[Step]) -> list[str]:
             f"{min(slow, key=len)} is traced as plain PyTorch, which is far slower and larger than "
             "its GPU kernels; name the model's config to price those"
         )
+    if any(isinstance(module, torch.nn.RNNBase) for module in steps[0].model.modules()):
+        doubts.append("its RNN is traced token by token, which is several times as slow as cuDNN")
     return doubts
 
 
@@ -144,6 +147,7 @@ def reduced(steps: list[tuple[int, Step]], batch: Any) -> dict[str, Any]:
     return {
         "seq_len": tokens,
         "width": width,
+        "checkpointed": steps[0][1].is_checkpointed,
         "doubts": doubts_of([step for _, step in steps]),
         "layers": order[1:-1],
         "blocks": list(distinct.values()),

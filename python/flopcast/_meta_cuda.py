@@ -7,6 +7,7 @@ from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 aten = torch.ops.aten
 
@@ -67,7 +68,8 @@ def through_the_cpu(make: Callable[..., torch.Tensor]) -> Callable[..., torch.Te
     def made(data: Any, *args: Any, device: Any = None, **kwargs: Any) -> torch.Tensor:
         if isinstance(data, torch.Tensor) or device is None:
             return make(data, *args, device=device, **kwargs)
-        return make(data, *args, **kwargs).to(device)
+        real = tree_map_only(torch.Tensor, torch.Tensor.cpu, data)
+        return make(real, *args, **kwargs).to(device)
 
     return made
 
@@ -127,7 +129,7 @@ class CudaOperators(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if name == "multi_head_attention_forward":  # It is Python, with linear and SDPA inside.
-            with self, mock.patch("torch.nn.functional.has_torch_function", return_value=False):
+            with self, mock.patch("torch.nn.functional.has_torch_function", lambda _: False):
                 return func(*args, **kwargs)
         if self.autocast[-1] and (self.weight_cache is not None or torch.is_grad_enabled()):
             if name in AUTOCAST_TO_BF16 or name in AUTOCAST_TO_FP32:

@@ -74,6 +74,7 @@ class Segment:
     borrowed: dict[int, torch.Tensor] = field(default_factory=dict)
     input_shape: tuple[int, ...] = ()
     saved: int = 0  # Of what it allocated, the bytes that outlive the forward pass.
+    cached: int = 0  # Of those, the copies of weights that autocast holds.
     output: int = 0
     fullest: int = 0  # While it ran, without model states.
 
@@ -87,6 +88,7 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
         self.numerics = numerics
         self.as_given = as_given
         self.values = Values()
+        self.is_checkpointed = False
         self.model = self.meta_copy(model)
         self.weights = {storage_id(each): each for each in self.model.parameters()}
         self.owners: dict[int, Segment] = {}
@@ -133,8 +135,9 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
             if "flash" in str(getattr(config, "_attn_implementation", "")):
                 config._attn_implementation = "sdpa"
             for flag in ("gradient_checkpointing", "activation_checkpointing"):
-                if vars(module).get(flag) is True and not self.as_given:
-                    setattr(module, flag, False)
+                if vars(module).get(flag) is True:
+                    self.is_checkpointed = True
+                    setattr(module, flag, self.as_given)
         return twin
 
     def watch_layers(self) -> None:
@@ -197,7 +200,6 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
 
     def free(self, storage: int) -> None:
         self.allocated -= self.live.pop(storage)[0]
-        self.values.known.pop(storage, None)
 
     def note_weights(self, inputs: list[torch.Tensor], segment: Segment) -> None:
         for storage in map(storage_id, inputs):
@@ -252,6 +254,12 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
         self.follow(meta, self.segments[0])
         return meta
 
+    def own_loss(self, output: Any) -> Any:
+        given = output.get("loss") if isinstance(output, Mapping) else getattr(output, "loss", None)
+        if given is None and not (torch.is_tensor(output) and output.dim() == 0):
+            self.doubts.add("it returns no loss, so a mean stands for one; give labels, or `loss`")
+        return loss_of(lambda: output, (), None)
+
     def run(self, batch: Any, loss: Callable[[Any], Any] | None) -> None:
         batch = self.on_meta(batch)
         operators = CudaOperators(self.numerics == "autocast")
@@ -259,9 +267,11 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
             torch.default_generator.manual_seed(0)
             with self, operators:
                 # As in a Trainer, only the loss outlives the forward pass: the logits do not.
-                value = loss_of(self.model, batch, loss)
+                value = loss_of(self.model, batch, loss or self.own_loss)
                 if not value.requires_grad:
                     raise InputError("the loss depends on no trained parameter; check `loss`")
+                for cast in map(storage_id, (operators.weight_cache or {}).values()):
+                    self.live[cast][1].cached += self.live[cast][0]
                 operators.weight_cache = None
                 for size, segment in self.live.values():
                     segment.saved += size

@@ -4,10 +4,12 @@ Ids, masks and positions so decide a model's branches as they really would. A ro
 no values, and its choices are made up so that every expert gets as many tokens.
 """
 
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 # The most elements that keep their values.
 MOST_INTEGERS = 2**22
@@ -70,7 +72,10 @@ class Values:
     def remember(self, meta: torch.Tensor, real: torch.Tensor) -> None:
         if is_small(meta):
             self.known[storage_id(meta)] = torch.UntypedStorage(meta.untyped_storage().nbytes())
-            self.real(meta).copy_(real)
+            weakref.finalize(
+                meta.untyped_storage(), self.known.pop, storage_id(meta), None
+            ).atexit = False
+            self.real(meta).copy_(real.detach())
 
     def real(self, value: Any) -> Any:
         """With zeros for what is unknown."""
@@ -147,6 +152,14 @@ class Values:
             return self.on_meta(self.really(operator, args, kwargs))
         if name in TAKES_MASKS and args[0].is_meta:
             args = (args[0], self.without_masks(args[1]), *args[2:])
+        elif (
+            inputs
+            and name != "copy_"
+            and any(not each.is_meta and each.dim() > 0 for each in tensors_in(args))
+        ):
+            # Such as the targets in a loss of the user's.
+            args = tree_map_only(torch.Tensor, lambda x: x if x.is_meta else self.on_meta(x), args)
+            inputs = list(tensors_in((args, kwargs)))
         if not inputs and str(kwargs.get("device")) != "meta":
             return operator(*args, **kwargs)
 

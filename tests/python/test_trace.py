@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from torch import nn
+from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -94,7 +95,7 @@ def test_a_branch_goes_by_the_batchs_values():
     for kept in (4, 3):
         traced = flopcast.trace(Padded(), (torch.randn(4, 8), torch.arange(4) < kept))
         assert flopcast.inspect(traced)["forward_flops"] == 2 * kept * 8 * 8
-        assert traced["doubts"] == []
+        assert not any("zeros" in doubt for doubt in traced["doubts"])
 
 
 def test_experts_in_a_loop_get_even_shares():
@@ -177,3 +178,31 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     vit = flopcast.inspect("vit.json", micro_batch=64)
     assert vit["profiler_macs"] / 64 == pytest.approx(17.6e9, rel=0.005)
     assert vit["parameters"] == sum(each.numel() for each in names["vit"].parameters())
+
+
+def test_a_loss_may_hold_its_targets():
+    labels, noise = torch.zeros(4, dtype=torch.long), torch.randn(4, 256)
+    for loss in (lambda y: F.cross_entropy(y, labels), lambda y: F.mse_loss(y, noise)):
+        assert flopcast.trace(mlp(), noise, loss=loss)["doubts"] == []
+    assert "returns no loss" in flopcast.trace(mlp(), noise)["doubts"][0]
+
+
+def test_layers_that_are_alike_make_one_block():
+    layer = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
+    traced = flopcast.trace(nn.TransformerEncoder(layer, 12), torch.randn(2, 16, 64))
+    assert len(set(traced["layers"][1:-1])) == 1
+
+
+def test_a_model_with_images_has_its_familys_parameters():
+    keys = json.loads((ROOT / "data/models/qwen3-vl-8b.json").read_text())
+    with torch.device("meta"):
+        config = transformers.AutoConfig.for_model(**keys)
+        model = transformers.AutoModelForImageTextToText.from_config(config)
+    batch = text(1, 512)
+    batch["input_ids"][0, 10:206] = config.image_token_id
+    batch["mm_token_type_ids"] = (batch["input_ids"] == config.image_token_id).int()
+    batch |= {"pixel_values": torch.randn(784, 1536), "image_grid_thw": torch.tensor([[1, 28, 28]])}
+    traced = flopcast.inspect(flopcast.trace(model, batch))
+    family = flopcast.inspect("qwen3-vl-8b", seq_len=512, images=1, image_size=448)
+    assert traced["parameters"] == family["parameters"]
+    assert traced["forward_flops"] == pytest.approx(family["forward_flops"], rel=1e-3)

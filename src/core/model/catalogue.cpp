@@ -43,6 +43,25 @@ bool is_yaml(const fs::path& file) {
       in_quotes(given), listed(catalogue_models()));
 }
 
+// A layer reads the sizes only of what it has.
+void refuse_idle_keys(const Fields& shape) {
+  constexpr std::pair<const char*, const char*> kSwitches[] = {
+      {"mamba_", "the mixer mamba or mamba2"},
+      {"linear_", "a mixer of linear attention"},
+      {"convolution", "the mixer convolution"},
+      {"index_", "sparse_top_k and index_heads"},
+      {"output_rank", "output_groups"},
+      {"expert_", "experts"},
+      {"heads", "attention"},
+      {"kv_heads", "attention"}};
+  for (const std::string& key : shape.unread()) {
+    for (const auto& [start, needed] : kSwitches) {
+      if (key.starts_with(start) && closest(key, shape.asked()).find(start) != 0)
+        shape.fail(key, fmt::format("has no effect without {}; give that, or remove it", needed));
+    }
+  }
+}
+
 void note_config(const std::string& path, const Fields& keys) {
   if (keys.all().find("model_type") != nullptr)
     note_content(path, [&] { return to_json(read_part_of_config(keys.all())); });
@@ -80,6 +99,7 @@ Transformer read_model(const Fields& keys, std::string name, Warnings& warnings)
     return read_config(keys, std::move(name), warnings);
   check_format(keys, 1);
   Transformer model = read_shape(keys, keys.text("model", name));
+  refuse_idle_keys(keys);
   keys.refuse_unread();
   for (const char* key : {"top_k", "expert_ffn_hidden", "shared_expert_ffn", "dense_layers"}) {
     if (!model.has_experts() && keys.integer("experts", kExpertsOrNone, 0) == 0 &&

@@ -93,6 +93,8 @@ void read_layers(const Fields& keys, Transformer& model) {
     if (model.stated_ffn_hidden == 0)
       model.stated_ffn_hidden = own.size("ffn_hidden", kWidthOrNone, 0);
   }
+  if (model.attention().shares_kv)
+    keys.fail("shares_kv", "is on in the first layer of attention; give a pattern such as [0, 1]");
   // Else a 0 is more likely a slip than a model without MLPs.
   if (model.stated_ffn_hidden == 0 && !keys.has("mixer") && !model.has_experts())
     keys.fail("ffn_hidden", "0 is out of range; give the MLP's width, or for none name a mixer");

@@ -52,7 +52,8 @@ Recording read_recording(const Fields& keys) {
           bytes("saved_bytes"),
           bytes("output_bytes"),
           bytes("working_bytes"),
-          bytes("frozen_bytes")};
+          bytes("frozen_bytes"),
+          bytes("cached_bytes")};
 }
 
 Counts work_of(const TracedPass& pass, double sequences) {
@@ -106,7 +107,8 @@ Transformer read_trace(const Fields& file, Warnings& warnings) {
   const auto trace = std::make_shared<Trace>(
       Trace{{.name = file.text("model"), .width = file.integer("width", kSize)},
             file.integer("seq_len", kLength),
-            file.choice<Numerics>("numerics")});
+            file.choice<Numerics>("numerics"),
+            file.flag("checkpointed", false)});
   Workload& workload = trace->workload;
   for (const Fields& block : entries_of(file, "blocks"))
     workload.blocks.push_back(read_block(block));

@@ -40,6 +40,7 @@ struct Recording {
   Bytes output;   ///< The part of `saved` that recomputation cannot drop.
   Bytes working;  ///< The most that either pass takes beyond that.
   Bytes frozen;   ///< Its weights that are not trained.
+  Bytes cached;   ///< By autocast, until the forward pass ends.
 };
 
 struct TracedBlock {
@@ -58,6 +59,7 @@ struct Trace {
   Workload workload;
   Count seq_len = 0;
   Numerics numerics = Numerics::autocast;  ///< Of the model as it was given.
+  bool is_checkpointed = false;            ///< Likewise.
   std::vector<Count> micro_batches;        ///< In ascending order.
 };
 

@@ -94,8 +94,8 @@ void read_images(const Fields& settings, Transformer& model, Warnings& warnings)
   }
   if (!model.vision) {
     settings.fail("images",
-                  fmt::format("needs a vision tower, and none is known of {}; leave it out, or "
-                              "trace the model (docs/tracing.md)",
+                  fmt::format("needs a vision tower, and none is known of {}; name a config.json "
+                              "that has one, or trace the model (docs/tracing.md)",
                               model.name));
   }
   const Vision& vision = *model.vision;

@@ -1,6 +1,7 @@
 #include "serving/fit/runs.h"
 
 #include "core/base/error.h"
+#include "core/model/catalogue.h"
 #include "core/model/readers.h"
 #include "core/model/vision.h"
 #include "serving/engines/releases.h"
@@ -113,14 +114,15 @@ Service ServingCase::service(const ServingTuning& tuning) const {
 ServingCase read_serving_case(const Fields& row, RowReader& reader) {
   const Machine& machine = reader.machine(row);
   check_serves(machine, row);
-  Transformer shape = read_shape(row, "the model");
+  Warnings none;
+  Transformer shape =
+      row.has("config") ? load_model(row.text("config"), none) : read_shape(row, "the model");
   const ModelCheckpoint* checkpoint = reader.checkpoint(row);
   if (checkpoint != nullptr) shape = checkpoint->shape;
   const DataType format = read_format(row, shape);
   const Quantisation quantisation = checkpoint != nullptr && !row.has("precision")
                                         ? read_quantisation(*checkpoint)
                                         : quantised_to(format, shape.has_experts());
-  Warnings none;
   read_images(row, shape, none);
   ServingCase what{std::make_shared<ServedModel>(serve(std::move(shape), quantisation, none))};
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <regex>
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/hardware/catalogue.h"
@@ -51,6 +52,15 @@ bool read_served_model(const Fields& request, ServingJob& job, Warnings& warning
   ModelCheckpoint checkpoint = read_checkpoint(found, warnings);
   read_images(request, checkpoint.shape, warnings);
   job.checkpoint = found.hub_id;
+  // Model Optimizer states its types in a file of their own, which is not downloaded.
+  const bool sounds_quantised =
+      std::regex_search(found.hub_id, std::regex("FP[48]", std::regex::icase));
+  if (sounds_quantised && checkpoint.config.is_null() && !request.has("precision")) {
+    refuse(
+        "{}: its config.json does not say how it is quantised; give --precision, or name a "
+        "folder that holds its hf_quant_config.json too",
+        found.hub_id);
+  }
   if (request.has("precision") && request.has("deepspeed"))
     request.fail("precision", "does not go with --deepspeed, which has the target; keep one");
   job.is_requantised = request.has("precision") || request.has("deepspeed");

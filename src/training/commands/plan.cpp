@@ -182,8 +182,9 @@ Answer plan_layouts(const TrainingRequest& asked, Count least_batch, const Clust
 
   Ranking ranking = rank_with_last_resort(training, space, top);
   const bool is_safe = !ranking.best.empty() && fits_safely(job, ranking.best.front().estimate);
-  if (!is_safe && needs_sharding(training)) {
-    Answer sharded = plan_layouts(asked.with({.framework = kShardingFramework}), least_batch);
+  for (const char* framework : {kShardingFramework, "fsdp"}) {
+    if (is_safe || !needs_sharding(training)) break;
+    Answer sharded = plan_layouts(asked.with({.framework = framework}), least_batch);
     const Value& chance = sharded.document.at("plans.0.fit_probability");
     if (!chance.is_null() && (ranking.best.empty() || chance.number() >= kSafeProbability))
       return sharded;

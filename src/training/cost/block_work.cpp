@@ -135,6 +135,7 @@ void add(BlockWork& block, const BlockWork& op, const Redo& redo) {
   block.unevenness += op.unevenness;
   block.orthogonalising += op.orthogonalising;
   block.saved_whole += op.saved;
+  block.cached += redo.freed * op.cached;
   block.saved += (1 - redo.freed) * op.saved + redo.saved_instead;
   if (redo.freed > 0) block.rebuilt += std::max(op.saved - redo.saved_instead, Bytes());
   block.gradients = std::max(block.gradients, op.gradients);
@@ -175,6 +176,7 @@ void add_stem(BlockWork& input, const Stem& stem, const Setting& setting) {
       add(input, block, {});
       input.backward.add(block.recompute);
     }
+    input.cached += stem.workload.repeats(b) * block.cached;
     input.rebuilt = std::max(input.rebuilt, block.rebuilt);
   }
   input.has_backward = had_backward;

@@ -75,10 +75,11 @@ struct BlockWork {
   double unevenness = 0;    ///< The fullest GPU's excess of tokens, in deviations of one expert's.
   Seconds orthogonalising;  ///< Muon's iterations on all its matrices.
 
-  Bytes saved;           ///< For the backward pass.
-  Bytes saved_inputs;    ///< The part of it that only the experts' weight gradients need.
-  Bytes saved_whole;     ///< The same, without recomputation.
-  Bytes rebuilt;         ///< By recomputation, while the block's backward pass runs.
+  Bytes saved;         ///< For the backward pass.
+  Bytes saved_inputs;  ///< The part of it that only the experts' weight gradients need.
+  Bytes saved_whole;   ///< The same, without recomputation.
+  Bytes rebuilt;       ///< By recomputation, while the block's backward pass runs.
+  Bytes cached;  ///< Autocast's copies of weights, which outlive a layer that does not save them.
   Bytes gradients;       ///< The most that one operator's backward pass reads and writes.
   Bytes largest_weight;  ///< Its gradient stands by itself before it is added to the sum.
   Bytes logits;          ///< At their peak, beyond what is saved.

@@ -87,7 +87,7 @@ void freeze(BlockWork& work, const Operator& op, const Layout& layout) {
   if (work.weight_gradients > Seconds()) --work.backward.launches;
   work.weight_gradients = work.orthogonalising = Seconds();
   work.frozen = std::exchange(work.parameters, {});
-  work.largest_weight = Bytes();
+  work.largest_weight = work.cached = Bytes();
   work.saved =
       op.ask([](const Linear&) { return Bytes(); },
              [&](const Head& head) {

@@ -17,6 +17,7 @@ struct Survey {
   Bytes saved;
   Bytes saved_for_loss;
   Bytes logits;
+  Bytes cached;
   Bytes working;
   Bytes in_last_layer;  ///< Of the backward pass, when the others have freed what they saved.
   Bytes in_embedding;
@@ -34,6 +35,7 @@ Survey survey(const StageRun& stage, const std::vector<BlockWork>& blocks, const
     // The loss's backward pass follows its forward pass at once.
     (is_output ? found.saved_for_loss : found.saved) +=
         stage.blocks[b] * saved_on(stage, block, layout);
+    found.cached += stage.blocks[b] * block.cached;
     found.logits = std::max(found.logits, block.logits);
     // A weight's gradient stands by itself before it is added to the sum.
     const Bytes working = block.rebuilt + block.gradients + block.largest_weight;
@@ -141,6 +143,11 @@ Memory stage_memory(const StageRun& stage, const std::vector<BlockWork>& blocks,
   // The peak is in the loss, in the first layer's backward pass after it, or once all have run.
   memory.saved = parts[MemoryPart::activations];
   memory.in_loss = found.saved_for_loss + found.logits;
+  // As the forward pass ends, the loss holds the logits in both widths, but not yet their gradient.
+  if (found.cached > Bytes()) {
+    memory.in_loss =
+        std::max(memory.in_loss, found.saved_for_loss + 0.75 * found.logits + found.cached);
+  }
   memory.in_backward = found.working + layer_gradients;
   if (memory.late_gradients + memory.in_update >
       memory.saved + std::max(memory.in_loss, memory.in_backward)) {

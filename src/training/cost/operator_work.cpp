@@ -382,7 +382,8 @@ class Pricer {
   // Autocast saves its 16-bit copy for the backward pass, and widens the gradient again.
   void cast_weights(double weights, double calls) {
     if (layout_.lora_rank > 0) return;
-    work_.saved += weights * number_;
+    work_.cached = weights * number_;
+    work_.saved += work_.cached;
     for (Pass* pass : {&work_.forward, &work_.backward}) stream(*pass, (2 + 1) * weights, calls);
   }
 

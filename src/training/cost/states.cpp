@@ -81,9 +81,10 @@ States model_states(const StageWeights& weights, const Replicas& replicas, const
   if (row_of(layout.optimizer).sends_signs)
     states.optimizer += one_bit_errors(whole, layout.replicas());
 
+  const bool has_working_copy = number < stored || (shards_weights && replicas.is_sharded());
   const bool stays_gathered = layout.zero_stage == 3 ? !replicas.gathers_each_pass()
                                                      : !software.separate_master_weights &&
-                                                           number < stored && !software.autocasts;
+                                                           has_working_copy && !software.autocasts;
   if (stays_gathered) states.gathered = (shards_weights ? weights.total() : whole) * number;
   if (const Count ranks = replicas.second_copy_ranks(); ranks > 1)
     states.gathered += weights.total() / ranks * number;

@@ -83,8 +83,10 @@ BlockWork traced_block_work(const Workload& workload, std::size_t block, const S
     work.recompute = {};
     return work;
   }
+  const Recording& recording = recording_for(traced, setting);
   work.rebuilt = work.saved;
-  work.saved = std::min(recording_for(traced, setting).output, work.saved);
+  work.saved = std::min(recording.output, work.saved);
+  work.cached = recording.cached;
   return work;
 }
 

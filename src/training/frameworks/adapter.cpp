@@ -12,6 +12,19 @@ Launch no_command(const Job& job, const Layout& /*layout*/) {
   return {.notes = {"No launch command is known for " + job.framework.software.name + "."}};
 }
 
+std::string about_images(const Images& images, const Layout& layout) {
+  const char* tower = images.trains_tower ? "Train the vision tower too."
+                                          : "Freeze the vision tower, but not its projector.";
+  if (layout.frozen_layers > 0) tower = "Freeze the vision tower and its projector.";
+  if (layout.lora_rank > 0) {
+    tower = images.trains_tower ? "Adapt the vision tower too, but not its projector."
+                                : "Put the vision tower and its projector in exclude_modules.";
+  }
+  return fmt::format("The price is for {} of {}x{} pixels in each sequence. {}",
+                     images.count == 1 ? "an image" : fmt::format("{} images", images.count),
+                     images.width, images.height, tower);
+}
+
 std::map<std::string_view, Adapter>& adapters() {
   static std::map<std::string_view, Adapter> all{{"none", {.write = no_command}}};
   return all;
@@ -44,6 +57,7 @@ void add_flags(CommandLine& line, std::span<const KeyFlag> flags, const Layout& 
 Launch launch_command(const Job& job, const EffectiveLayout& layout) {
   Launch launch = job.framework.launches.adapter->write(job, layout);
   if (launch.command.empty()) return launch;
+  if (job.model.images.count > 0) launch.notes.push_back(about_images(job.model.images, layout));
   // A framework that defaults to fused attention in any precision has a kernel for fp32.
   if (layout.flash_attention && layout.precision == DataType::fp32 &&
       job.framework.launches.features[Feature::plain_attention] &&

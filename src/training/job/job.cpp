@@ -79,6 +79,7 @@ KernelSupport support_for(const Transformer& model, const Implementation& softwa
 Layout as_traced(Layout layout, const Trace& trace, const Framework& framework) {
   layout.seq_len = trace.seq_len;
   layout.micro_batch = trace.micro_batches.front();
+  if (trace.is_checkpointed) layout.recompute = Recompute::full;
   if (trace.numerics == Numerics::fp32) layout.precision = DataType::fp32;
   if (trace.numerics == Numerics::pure && framework.launches.features[Feature::narrow_weights])
     layout.master_dtype = layout.precision;
@@ -105,7 +106,13 @@ Layout layout_with(const Job& job, const LayoutPins& pins) {
     const double all = 1.0 * layout.tp * layout.pp * layout.cp * layout.dp;
     layout.gpus = static_cast<Count>(std::min(all, row_of(Key::gpus).range.most));
   }
-  if (!pins.global_batch) layout.global_batch = usual_global_batch(layout);
+  // A traced sample may be an image or a sound, of which no usual number is known.
+  if (!pins.global_batch) {
+    const auto& trace = job.model.trace;
+    layout.global_batch = trace
+                              ? layout.gpus * pins.micro_batch.value_or(trace->micro_batches.back())
+                              : usual_global_batch(layout);
+  }
   const DataType computed = unquantised(layout.precision);
   if (!pins.grad_dtype && std::ranges::count(framework.narrow_gradients, computed) > 0)
     layout.grad_dtype = computed;

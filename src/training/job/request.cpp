@@ -155,6 +155,7 @@ void drop_what_follows_from(const Fields& flags, const std::string& path, Value&
   drop_if(is_given("deepep", "dispatcher"), "deepep", "dispatcher");
   drop_if(is_given("flash_attention", "attention_kernel"), "flash_attention", "attention_kernel");
   drop_if(flags.integer("pp", kAnyNumber, 0) == 1, "virtual_stages", "schedule");
+  drop_if(flags.integer("images", kAnyNumber, 1) == 0, "image_size", "vision");
   if (!is_given("framework")) return;
   drop_if(degree("cp") == 1, "cp_comm");
   drop_if(degree("pp") == 1, "embedding_as_layer");

@@ -160,8 +160,9 @@ Verdict trace_problem(const Job& job, const Layout& layout) {
   }
   using enum Key;
   const KeySet changed = differences(layout, Layout());
-  for (const Key key : {tp, pp, cp, ep, lora_rank, frozen_layers, compile, fused_loss,
-                        flash_attention, attention_kernel, packed_documents}) {
+  for (const Key key :
+       {tp, pp, cp, ep, lora_rank, frozen_layers, compile, fused_loss, flash_attention,
+        attention_kernel, document_len, packed_documents, recompute_layers}) {
     if (changed.has(key))
       return problem(row_of(key).name,
                      "changes the model's own code, and {} is priced as it was "
@@ -288,6 +289,10 @@ Verdict setting_problem(const Job& job) {
   }
   if (std::string obstacle = images_obstacle(job.model, layout.seq_len); !obstacle.empty())
     return Problem{"images", std::move(obstacle)};
+  if (layout.frozen_layers > 0 && job.model.images.count > 0 && job.model.images.trains_tower) {
+    return problem("frozen_layers", "{} freezes all below those layers; add --vision frozen",
+                   layout.frozen_layers);
+  }
   if (Verdict found = trace_problem(job, layout)) return found;
   return technique_problem(job);
 }

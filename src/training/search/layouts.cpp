@@ -369,7 +369,9 @@ class SliceSearch {
   }
 
   bool try_fewer_layers(const StepChoice& all, const PricedBlocks& blocks) {
-    if (all.layout.recompute != Recompute::full || !is_open(Key::recompute_layers)) return true;
+    if (all.layout.recompute != Recompute::full || !is_open(Key::recompute_layers) ||
+        job_.model.trace)
+      return true;
     StepChoice step = all;
     const Count layers =
         ceil_div(std::ssize(job_.workload.layers), all.layout.pp * all.layout.virtual_stages);

@@ -171,7 +171,8 @@ TEST(Config, AMultimodalModelCountsAsItsTextPart) {
 TEST(Config, AFamilyOfTheUsersOwnNeedsNoBuild) {
   const Scratch scratch;
   std::ignore = scratch.write("mine.yaml", "extends: llama\ntraits: {qk_norm: \"'shared'\"}\n");
-  std::ignore = scratch.write("circular.yaml", "extends: llama\nterms: {hidden_size: hidden_size + 1}\n");
+  std::ignore =
+      scratch.write("circular.yaml", "extends: llama\nterms: {hidden_size: hidden_size + 1}\n");
   setenv("FLOPCAST_FAMILIES", std::string(scratch.path()).c_str(), 1);
   EXPECT_EQ(parameters(Edited("llama-3-8b", R"("model_type": "mine")").model),
             8'030'261'248 + Count{32} * 2 * 128);

@@ -63,5 +63,13 @@ TEST(Mixers, NoStageBeginsWithALayerThatBorrowsItsIndex) {
   EXPECT_THAT(answer.at("launch.command").text(), HasSubstr("'Et*18|(t*20|)*2t*20L'"));
 }
 
+TEST(Fsdp, AtStageTwoKeepsTheWeightsGatheredInAnyType) {
+  for (const char* masters : {"fp32", "bf16"}) {
+    const Value answer = predicted(
+        "llama-3-8b", {{"framework", "fsdp"}, {"zero_stage", 2}, {"master_dtype", masters}});
+    EXPECT_NEAR(answer.at("memory_breakdown_gib.gathered_weights").number(), 14.96, 0.01);
+  }
+}
+
 }  // namespace
 }  // namespace flopcast

@@ -61,7 +61,8 @@ std::optional<Flavour> registered_flavour(const Transformer& model) {
         is("vocab", model.vocab) &&
         is("ffn", routed ? model.moe().expert.ffn_hidden : model.mlp().ffn_hidden) &&
         is("experts", model.moe().experts) && is("top_k", routed ? model.moe().top_k : 0) &&
-        flavour.flag("tied", false) == model.output.tied_embeddings && model.any_mlp().gated) {
+        flavour.flag("tied", false) == model.output.tied_embeddings && model.any_mlp().gated &&
+        model.images.count == 0) {
       return Flavour{flavour.text("module"), flavour.text("name"),
                      flavour.integer("length", kSize)};
     }

@@ -70,9 +70,11 @@ Launch transformers_launch(const Job& job, const Layout& layout) {
   if (!has_engine) {
     const bool is_narrow = layout.lora_rank > 0 || layout.master_dtype != DataType::fp32;
     const char* narrow = layout.precision == DataType::fp16 ? "float16" : "bfloat16";
-    launch.notes.push_back(
-        fmt::format("Load the model with dtype=torch.{}.",
-                    is_narrow && layout.number_size() < Bytes(4) ? narrow : "float32"));
+    launch.notes.push_back(fmt::format(
+        "{} dtype=torch.{}.",
+        job.model.trace ? "Leave frozen weights as they were traced, and give the others"
+                        : "Load the model with",
+        is_narrow && layout.number_size() < Bytes(4) ? narrow : "float32"));
     if (layout.lora_rank > 0 && layout.master_dtype != DataType::fp32)
       launch.notes.emplace_back("Give PEFT autocast_adapter_dtype=False.");
     if (layout.optimizer == optimizer_named("muon"))
