@@ -63,11 +63,11 @@ Kernel = Gemm | Attention | int
 
 def size_of(tensor: torch.Tensor) -> int:
     """An expanded tensor is read only once."""
-    return min(tensor.numel() * tensor.element_size(), tensor.untyped_storage().nbytes())
+    return int(min(tensor.numel() * tensor.element_size(), tensor.untyped_storage().nbytes()))
 
 
 def is_wide(tensor: torch.Tensor) -> bool:
-    return tensor.element_size() > 2
+    return bool(tensor.element_size() > 2)
 
 
 def gemm_of(left: torch.Tensor, right: torch.Tensor) -> Gemm:

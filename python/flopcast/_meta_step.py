@@ -196,7 +196,7 @@ class Step(TorchDispatchMode):  # type: ignore[misc]
         if id(storage) not in self.live and id(storage) not in self.states:
             self.live[id(storage)] = allocated_for(tensor), segment
             self.allocated += self.live[id(storage)][0]
-            weakref.finalize(storage, self.free, id(storage)).atexit = False
+            weakref.finalize(storage, self.free, id(storage))
 
     def free(self, storage: int) -> None:
         self.allocated -= self.live.pop(storage)[0]

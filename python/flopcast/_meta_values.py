@@ -45,7 +45,7 @@ def signature(value: Any) -> Any:
 
 
 def is_small(tensor: torch.Tensor) -> bool:
-    return tensor.numel() <= (MOST_FLOATS if tensor.is_floating_point() else MOST_INTEGERS)
+    return bool(tensor.numel() <= (MOST_FLOATS if tensor.is_floating_point() else MOST_INTEGERS))
 
 
 def made_like(layout: Any) -> Any:
@@ -72,9 +72,7 @@ class Values:
     def remember(self, meta: torch.Tensor, real: torch.Tensor) -> None:
         if is_small(meta):
             self.known[storage_id(meta)] = torch.UntypedStorage(meta.untyped_storage().nbytes())
-            weakref.finalize(
-                meta.untyped_storage(), self.known.pop, storage_id(meta), None
-            ).atexit = False
+            weakref.finalize(meta.untyped_storage(), self.known.pop, storage_id(meta), None)
             self.real(meta).copy_(real.detach())
 
     def real(self, value: Any) -> Any:
