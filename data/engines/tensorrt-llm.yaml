@@ -1,7 +1,9 @@
 format: 1
 launcher: tensorrt-llm
+release: TensorRT-LLM 1.4
 attention: trtllm
 architectures: {cdna3: {runs: false}}
+gpus: {v100: {runs: false}, t4: {runs: false}}
 kernels: tuned
 host: overlapped
 plans_ahead: true

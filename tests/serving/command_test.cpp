@@ -207,8 +207,8 @@ TEST(Inference, APipelineHoldsWhatOneNodeCannot) {
 }
 
 TEST(Inference, APipelineIsTriedWhereTheWeightsLeaveLittleCache) {
-  // 64 requests take 25 GiB, and three copies of the weights leave six GPUs 13 GiB.
-  const Value answer = ask("llama-3-70b gpu=h100 gpus=6 concurrency=64");
+  // 64 requests take 25 GiB, and three copies of the weights leave six GPUs 10 GiB.
+  const Value answer = ask("llama-3-70b gpu=h100 gpus=6 concurrency=64 memory_fraction=0.9");
   EXPECT_TRUE(answer["meets_limits"].truth());
   EXPECT_EQ(answer["layout"]["pp"].integer(), 3);
 }

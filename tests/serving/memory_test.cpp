@@ -61,7 +61,7 @@ TEST(ServingMemory, ImagesBringTheTowerAndDelayTheFirstToken) {
 }
 
 TEST(ServingCache, HasTheCapacityThatVllmLogs) {
-  const std::string job = "llama-3.1-8b gpu=h100 gpus=1 memory_fraction=0.95";
+  const std::string job = "llama-3.1-8b gpu=h100 gpus=1 memory_fraction=0.95 year=2025";
   EXPECT_NEAR(ask(job, "weights_gib"), 14.99, 0.05);
   EXPECT_NEAR(ask(job, "kv_cache_tokens"), 476'016, 0.05 * 476'016);
   EXPECT_NEAR(ask(job + " kv_cache_precision=fp8", "kv_cache_tokens"),

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/io/files.h"
 #include "core/io/json.h"
+#include "core/io/scan.h"
 #include "core/io/yaml.h"
 #include "core/model/limits.h"
 
@@ -57,6 +58,21 @@ Count scaled_length(const Fields& whole, const Transformer& shape) {
                                       stretches ? shape.context_length : 0);
   const double scaled = std::min(unscaled * rope.number("factor", {0, 1e6}, 1), kLength.most);
   return std::max(shape.context_length, static_cast<Count>(scaled));
+}
+
+bool has_mtp_head(const ModelFile& file) {
+  static const Value known = embedded_yaml("serving/mtp_heads.yaml");
+  const auto lists = [](const Value& names, const std::string& name) {
+    return std::ranges::count(names.list(), name, &Value::text) > 0;
+  };
+  const Value& whole = file.keys.all();
+  for (const Value& key : known["keys"].list()) {
+    for (const Value* level : {&whole, &whole["text_config"]}) {
+      if (const auto layers = as_number((*level)[key.text()])) return *layers > 0;
+    }
+  }
+  return lists(known["model_types"], file.keys.text("model_type", "")) ||
+         (file.is_catalogued && lists(known["catalogue"], file.name));
 }
 
 std::vector<std::string> read_patterns(const Fields& keys, std::string_view key) {
@@ -160,6 +176,8 @@ ModelCheckpoint read_checkpoint(const ModelFile& file, Warnings& warnings) {
   }
   const Fields rest(keys, file.keys.origin());
   ModelCheckpoint checkpoint{read_model(rest, file.name, warnings), config, rest.origin()};
+  checkpoint.contents = {rest.text("model_type", ""), checkpoint.shape.context_length,
+                         has_mtp_head(file), checkpoint.shape.vision || rest.has("vision_config")};
   checkpoint.shape.context_length = scaled_length(rest, checkpoint.shape);
   return checkpoint;
 }

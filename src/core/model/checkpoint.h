@@ -11,10 +11,19 @@
 
 namespace flopcast {
 
+/// What an engine finds in a model's files, whether or not it is priced.
+struct CheckpointContents {
+  std::string model_type;   ///< Of the whole model, where the shape has that of its text.
+  Count stated_length = 0;  ///< The context before rope scaling.
+  bool has_mtp_head = false;
+  bool has_tower = false;
+};
+
 struct ModelCheckpoint {
   Transformer shape;  ///< Its context_length includes what rope scaling adds.
   Value config;       ///< Its quantization_config; null if it has none.
   std::string origin;
+  CheckpointContents contents;
 };
 
 ModelCheckpoint read_checkpoint(const ModelFile& file, Warnings& warnings);

@@ -29,9 +29,10 @@ enum class FractionCovers {
   everything,         ///< Weights, activations and cache, out of all memory.
   weights_and_cache,  ///< Out of all memory.
   free_memory,        ///< The KV cache, out of what the rest leaves.
+  measured,           ///< As `everything`, with CUDA graphs. A margin stays free, even at 1.
 };
 constexpr auto names(FractionCovers) {
-  return spelt("everything", "weights_and_cache", "free_memory");
+  return spelt("everything", "weights_and_cache", "free_memory", "measured");
 }
 
 /// The Implementation of serving: one release of an engine, on one architecture.
@@ -47,6 +48,12 @@ struct Engine {
   bool plans_ahead = false;      ///< A step is planned as the one before it starts.
   bool fixed_batches = false;    ///< Takes any batch whole, whatever its limits.
   FractionCovers fraction_covers = FractionCovers::everything;
+  Bytes least_margin;  ///< Where the fraction covers what is measured.
+  /// With attention dp, every GPU gathers all tokens for its experts, in place of an all-to-all.
+  bool gathers_tokens = false;
+  // What CUDA graphs take for each sequence of a GPU, and with attention dp of its whole replica.
+  Bytes graphs_per_sequence;
+  Bytes graphs_per_gathered_sequence;
 };
 
 /// A replica has tp × pp GPUs.

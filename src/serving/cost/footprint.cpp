@@ -10,12 +10,17 @@ namespace {
 // Beside PyTorch's allocator: the libraries' workspaces, and NCCL's buffers where GPUs talk.
 constexpr Bytes kLibraries = 0.25 * kGiB;
 constexpr Bytes kCommunicators = 1.0 * kGiB;
-// The CUDA context and captured graphs, which no engine's fraction counts.
+// The CUDA context and captured graphs. No engine's fraction counts the context.
 constexpr Bytes kContext = 1.0 * kGiB;
+constexpr Bytes kGraphsInContext = 0.5 * kGiB;
+// An engine that measures its peak leaves this share of it free as well, as vLLM does.
+constexpr double kMarginOfWorking = 0.75;
 // The residual stream, its normed copy, a branch's output, and attention's.
 constexpr double kLiveStreams = 4;
 // Sampling holds the logits in fp32, and their probabilities.
 constexpr Bytes kPerLogit{8};
+// SGLang keeps a recurrence's state in fp32, as the others do where the checkpoint asks for it.
+constexpr Bytes kWidestState{4};
 
 // The share of an operator's parameters that one GPU holds.
 double share_of(const Operator& op, const ServingLayout& layout) {
@@ -51,9 +56,11 @@ Bytes weights_of(const ServedModel& model, const ServingLayout& layout) {
 }
 
 // The numbers for each token that the widest operator of a layer holds at once.
-double widest(const ServedModel& model, const ServingLayout& layout) {
+double widest(const Replica& replica) {
+  const ServingLayout& layout = replica.layout;
+  const double gathered = replica.engine.gathers_tokens ? layout.attention_ranks() : 1;
   double most = 0;
-  for (const ServedBlock& block : model.layers) {
+  for (const ServedBlock& block : replica.model->layers) {
     for (const ServedOperator& each : block.operators) {
       const double held = each.op.ask(
           // A gated MLP's first GEMM, and the activation of half its width.
@@ -61,7 +68,8 @@ double widest(const ServedModel& model, const ServingLayout& layout) {
             return linear.split == Split::column ? 1.5 * linear.outputs / layout.dense_tp() : 0;
           },
           [&](const Experts& experts) {
-            return experts.top_k * (experts.hidden + 3.0 * experts.ffn * layout.ep / layout.tp);
+            return gathered * experts.top_k *
+                   (experts.hidden + 3.0 * experts.ffn * layout.ep / layout.tp);
           },
           [](const OneOf<Embedding, Head, Pointwise, Attention, Indexer, Recurrence,
                          Traced> auto&) { return 0.0; });
@@ -74,10 +82,17 @@ double widest(const ServedModel& model, const ServingLayout& layout) {
 Bytes working_memory(const Replica& replica) {
   const ServingLayout& layout = replica.layout;
   const Transformer& shape = replica.model->shape;
-  const double per_token =
-      (kLiveStreams + shape.streams - 1) * shape.hidden + widest(*replica.model, layout);
+  const double per_token = (kLiveStreams + shape.streams - 1) * shape.hidden + widest(replica);
   const double logits = shape.causal ? 1.0 * layout.max_batch * shape.vocab : 0;
   return layout.max_batch_tokens * per_token * kNumber + logits * kPerLogit;
+}
+
+Bytes runtime_memory(const Replica& replica) {
+  const ServingLayout& layout = replica.layout;
+  Bytes graphs_each = replica.engine.graphs_per_sequence;
+  if (layout.attention_dp) graphs_each += layout.tp * replica.engine.graphs_per_gathered_sequence;
+  return kContext + kLibraries + (layout.gpus() > 1 ? kCommunicators : Bytes()) +
+         layout.max_batch * graphs_each;
 }
 
 void add(CacheShape& sum, const CacheShape& part, double share) {
@@ -121,20 +136,40 @@ Footprint footprint(const Replica& replica) {
         fullest_stage(*model, layout));
   }
   parts[ReplicaMemoryPart::working] = working_memory(replica);
-  parts[ReplicaMemoryPart::runtime] =
-      kContext + kLibraries + (layout.gpus() > 1 ? kCommunicators : Bytes());
+  parts[ReplicaMemoryPart::runtime] = runtime_memory(replica);
 
   const Bytes memory = replica.machine->gpu.memory;
   const Bytes free = memory - parts.total();
   const Bytes unclaimed = (1 - layout.memory_fraction) * memory;
+  const Bytes margin =
+      std::max(replica.engine.least_margin, kMarginOfWorking * parts[ReplicaMemoryPart::working]);
   const PerName<FractionCovers, Bytes> allowed{
       {free + kContext - unclaimed,
        memory - unclaimed - parts[ReplicaMemoryPart::weights] - kContext,
-       layout.memory_fraction * free}};
+       layout.memory_fraction * free,
+       free - std::max(unclaimed - (kContext - kGraphsInContext), margin)}};
   parts[ReplicaMemoryPart::cache] =
       std::max(std::min(allowed[replica.engine.fraction_covers], free), Bytes());
   parts[ReplicaMemoryPart::unused] = std::max(free - parts[ReplicaMemoryPart::cache], Bytes());
   return found;
+}
+
+double largest_safe_fraction(const Replica& replica) {
+  if (replica.engine.fraction_covers != FractionCovers::weights_and_cache) return 1;
+  const Bytes uncovered = working_memory(replica) + runtime_memory(replica) - kContext;
+  return std::max(std::floor(100 * (1 - uncovered / replica.machine->gpu.memory)), 1.0) / 100;
+}
+
+std::optional<Count> state_slots(const Replica& replica, Count tokens) {
+  const auto is_recurrent = [](const ServedBlock& block) {
+    return std::ranges::any_of(block.operators, [](const ServedOperator& each) {
+      return std::holds_alternative<Recurrence>(each.op.what);
+    });
+  };
+  if (std::ranges::none_of(replica.model->layers, is_recurrent)) return {};
+  Footprint memory = footprint(replica);
+  memory.sequence.state = memory.sequence.state * (kWidestState / kNumber);
+  return std::max<Count>(static_cast<Count>(memory.sequences(tokens)), 1);
 }
 
 }  // namespace flopcast::serving

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "serving/cost/replica.h"
 
@@ -39,5 +40,12 @@ struct Footprint {
 };
 
 Footprint footprint(const Replica& replica);
+
+/// In whole per cent. Above it, the cache takes memory that activations and CUDA graphs need.
+double largest_safe_fraction(const Replica& replica);
+
+/// Engines want a place in the cache for the recurrent state of each of `max_batch` sequences, or
+/// do not start. How many of a length surely have one; nothing for a model without recurrences.
+std::optional<Count> state_slots(const Replica& replica, Count tokens);
 
 }  // namespace flopcast::serving

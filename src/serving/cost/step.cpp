@@ -259,7 +259,10 @@ Kernels PassPricer::expert_work(double tokens) const {
       add_split(sum, Work::expert_reading, Work::expert_arithmetic,
                 block.repeats * (time - launches), load.experts * each * size_of(weights),
                 Flops(2 * load.rows * each), precision, gpu_);
-      if (layout_.attention_dp) {
+      if (layout_.attention_dp && engine_.gathers_tokens) {
+        for (const Collective each : {Collective::all_gather, Collective::reduce_scatter})
+          add_collective(sum, tensor_, each, tokens * part.hidden * kNumber, block.repeats);
+      } else if (layout_.attention_dp) {
         add_collective(sum, tensor_, Collective::all_to_all, load.rows * part.hidden * kNumber,
                        2.0 * block.repeats);
       }

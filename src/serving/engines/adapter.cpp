@@ -13,6 +13,26 @@ auto& writers() {
   return all;
 }
 
+// Defaults are lowered until they start, but what the user gives is kept.
+void note_risky_settings(ServerCommand& server) {
+  const Replica& replica = server.pool.replica;
+  const GivenSettings& given = server.job.given;
+  if (const double safe = largest_safe_fraction(replica);
+      given.memory_fraction && server.layout.memory_fraction > safe) {
+    server.notes.push_back(
+        fmt::format("This memory fraction leaves too little for activations and CUDA graphs. If "
+                    "the server runs out of memory, use --memory-fraction {}.",
+                    safe));
+  }
+  const auto slots = state_slots(replica, std::llround(server.job.traffic.summary.held));
+  if (slots && given.max_batch && server.layout.max_batch > *slots) {
+    server.notes.push_back(
+        fmt::format("The cache may not hold the recurrent states of {} sequences. If the server "
+                    "refuses them, use --max-batch {}.",
+                    server.layout.max_batch, *slots));
+  }
+}
+
 }  // namespace
 
 RegisteredEngine::RegisteredEngine(std::string_view name,
@@ -36,14 +56,18 @@ void ServerCommand::add_flags(std::span<const EngineFlag> flags) {
   }
 }
 
+Count ServerCommand::longest_held() const {
+  const Footprint memory = footprint(pool.replica);
+  const auto lengths = std::views::iota(Count{1}, job.model.shape.context_length + 1);
+  return std::ranges::partition_point(lengths,
+                                      [&](Count tokens) { return memory.sequences(tokens) >= 1; }) -
+         lengths.begin();
+}
+
 Count ServerCommand::longest() {
   constexpr Count kRound = 256;
   const Count context = job.model.shape.context_length;
-  const Footprint memory = footprint(pool.replica);
-  const auto lengths = std::views::iota(Count{1}, context + 1);
-  const Count held = std::ranges::partition_point(
-                         lengths, [&](Count tokens) { return memory.sequences(tokens) >= 1; }) -
-                     lengths.begin();
+  const Count held = longest_held();
   // Without chunks, vLLM wants a step to hold a whole prompt.
   if (!layout.chunked_prefill && layout.max_batch_tokens < std::min(held, context)) {
     notes.push_back(
@@ -62,6 +86,10 @@ Count ServerCommand::longest() {
   return tokens;
 }
 
+void ServerCommand::allow_length(Count tokens, std::string_view variable) {
+  if (tokens > job.contents.stated_length) line.add_unquoted(fmt::format("{}=1", variable));
+}
+
 void ServerCommand::add_nodes(std::string_view address) {
   if (nodes == 1) return;
   line.add("--nnodes", nodes);
@@ -72,29 +100,35 @@ void ServerCommand::add_nodes(std::string_view address) {
 }
 
 void ServerCommand::add_precision(std::string_view fp8_cache) {
-  const bool in_fp16 = job.model.main_type.format == DataType::fp16 ||
-                       !pool.replica.machine->gpu.supports(DataType::bf16);
-  line.add_if(in_fp16, "--dtype", "float16");
+  line.add_if(runs_in_fp16(job, pool.replica.machine->gpu), "--dtype", "float16");
   line.add_if(is_quantised(layout.cache), "--kv-cache-dtype", fp8_cache);
 }
 
 Launch serve_command(const ServingJob& job, const Offer& offer, const Pool& pool, PoolRole role) {
   const ServingLayout& layout = pool.replica.layout;
   ServerCommand server{job,
+                       offer.release,
                        pool,
                        layout,
                        role,
                        ceil_div(layout.gpus(), offer.machine.fabric.gpus_per_node),
                        job.checkpoint.empty() ? R"("$MODEL")" : shell_quoted(job.checkpoint)};
-  writers().at(offer.release.launcher)(server);
+  const Release& release = offer.release;
+  if (!release.version.empty())
+    server.notes.push_back(fmt::format("The command is for {}.", release.version));
+  if (!release.note.empty()) server.notes.push_back(release.note);
+  writers().at(release.launcher)(server);
+  note_risky_settings(server);
   if (job.checkpoint.empty())
     server.notes.emplace_back("Set MODEL to the checkpoint's folder, or to its name on the hub.");
   if (const DataType format = job.model.main_type.format; job.is_requantised)
     server.notes.push_back(fmt::format("The checkpoint must be one in {}.", name_of(format)));
-  if (job.draft) {
+  if (job.drafter == Drafter::mtp_head) {
+    server.notes.emplace_back("The checkpoint must have kept its MTP head, which drafts.");
+  } else if (job.draft) {
     server.notes.push_back(
         fmt::format("DRAFT stands for the checkpoint of {}.",
-                    job.draft_is_head ? "an EAGLE head" : job.draft->shape.name));
+                    job.drafter == Drafter::model ? job.draft->shape.name : "an EAGLE head"));
   }
   if (pool.replicas > 1)
     server.notes.push_back(fmt::format("Start {} of these behind a load balancer.", pool.replicas));

@@ -1,5 +1,5 @@
-// Each engine has a file that writes the command for one replica. bench/serving/check_flags.py
-// checks the flags against the engines' sources.
+// Each engine has a file that writes the command for one replica. `make check-serve` passes
+// the commands through the engines' own parsers.
 #pragma once
 
 #include <span>
@@ -25,6 +25,7 @@ struct EngineFlag {
 /// A server's command, while an adapter writes it.
 struct ServerCommand {
   const ServingJob& job;
+  const Release& release;
   const Pool& pool;
   const ServingLayout& layout;
   PoolRole role;
@@ -37,8 +38,15 @@ struct ServerCommand {
   void add_flags(std::span<const EngineFlag> flags);
   void add_nodes(std::string_view address);
   void add_precision(std::string_view fp8_cache);
+  /// The longest request that the KV cache holds, up to the model's context.
+  Count longest_held() const;
   /// The model's context, or else the longest that the server can take. Says which.
   Count longest();
+  /// Engines do not count what YaRN adds to a context, and refuse it unless `variable` is set.
+  void allow_length(Count tokens, std::string_view variable);
+  /// Whether the checkpoint has a vision tower that the price leaves out.
+  bool has_idle_tower() const { return job.contents.has_tower && images() == 0; }
+  Count images() const { return job.model.shape.images.count; }
 };
 
 /// Declared at namespace scope. `name` is an engine file's `launcher`.

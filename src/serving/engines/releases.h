@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/io/fields.h"
 #include "serving/cost/engine.h"
@@ -13,9 +14,18 @@ namespace flopcast::serving {
 struct Release {
   Engine engine;
   std::string_view launcher;  ///< The name of its adapter.
+  std::string version;        ///< That the command is written for, with the engine's name.
+  std::string note;           ///< For the command.
   bool runs_here = true;
   ServingLayout defaults;
-  bool mixes_tp_and_ep = true;   ///< Else experts are either all cut or all whole.
+  double disaggregated_fraction = 0;  ///< The default with disaggregated prefill.
+  // With attention dp, the most that the defaults come to over a replica's GPUs.
+  Count replica_batch = 0;
+  Count replica_batch_tokens = 0;
+  // Lists of model types.
+  std::vector<std::string> refuses_fp16;
+  std::vector<std::string> skips_tower;  ///< For an engine that cannot skip every model's.
+  bool mixes_tp_and_ep = true;           ///< Else experts are either all cut or all whole.
   Count vocabulary_padding = 0;  ///< tp must divide the vocabulary, padded to this; 0 if not.
   // How its runs are usually timed.
   Benchmark benchmark;
@@ -28,7 +38,7 @@ class EngineFile {
  public:
   EngineFile(const Fields& keys, const std::string& fallback);
 
-  Release on(const Gpu& gpu) const;
+  Release on(const Machine& machine) const;
 
  private:
   std::string name_;

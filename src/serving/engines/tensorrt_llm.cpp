@@ -9,6 +9,14 @@ constexpr EngineFlag kTensorRtFlags[] = {{"--tp_size", &ServingLayout::tp},
                                          {"--ep_size", &ServingLayout::ep, true},
                                          {"--max_num_tokens", &ServingLayout::max_batch_tokens}};
 
+Value tensorrt_speculation(const ServingJob& job) {
+  Value config = Value::Map{{"decoding_type", "MTP"}, {"max_draft_len", job.speculation.tokens}};
+  if (job.drafter == Drafter::mtp_head) return config;
+  config.set("decoding_type", job.drafter == Drafter::model ? "DraftTarget" : "Eagle3");
+  config.set("speculative_model", "DRAFT");
+  return config;
+}
+
 Value tensorrt_options(const ServerCommand& server, Count batch) {
   Value options = Value::Map{
       {"kv_cache_config",
@@ -16,12 +24,8 @@ Value tensorrt_options(const ServerCommand& server, Count batch) {
                   {"dtype", is_quantised(server.layout.cache) ? "fp8" : "auto"}}},
       {"cuda_graph_config", Value::Map{{"enable_padding", true}, {"max_batch_size", batch}}}};
   if (server.layout.attention_dp) options.set("enable_attention_dp", true);
-  if (server.job.draft) {
-    options.set("speculative_config",
-                Value::Map{{"decoding_type", server.job.draft_is_head ? "Eagle3" : "DraftTarget"},
-                           {"max_draft_len", server.job.speculation.tokens},
-                           {"speculative_model", "DRAFT"}});
-  }
+  if (server.has_idle_tower()) options.set("disable_mm_encoder", true);
+  if (server.job.draft) options.set("speculative_config", tensorrt_speculation(server.job));
   if (server.role != PoolRole::both)
     options.set("cache_transceiver_config", Value::Map{{"backend", "DEFAULT"}});
   if (server.role == PoolRole::prefill) options.set("disable_overlap_scheduler", true);
@@ -33,12 +37,14 @@ void write_tensorrt_llm(ServerCommand& server) {
   CommandLine& line = server.line;
   const std::string file =
       server.role == PoolRole::both ? "options.yaml" : fmt::format("{}.yaml", name_of(server.role));
+  const Count longest = server.longest();
+  server.allow_length(longest, "TLLM_ALLOW_LONG_MAX_MODEL_LEN");
   line.add_unquoted((server.nodes > 1 ? "trtllm-llmapi-launch trtllm-serve " : "trtllm-serve ") +
                     server.model);
   server.add_flags(kTensorRtFlags);
   line.start_line();
   const Count batch = ceil_div(layout.max_batch, layout.pp);
-  line.add("--max_seq_len", server.longest());
+  line.add("--max_seq_len", longest);
   line.add("--max_batch_size", batch);
   line.add_if(layout.chunked_prefill, "--enable_chunked_prefill");
   line.add("--extra_llm_api_options", file);

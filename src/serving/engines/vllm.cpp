@@ -5,28 +5,57 @@ namespace {
 
 constexpr EngineFlag kVllmFlags[] = {
     {"--pipeline-parallel-size", &ServingLayout::pp, true},
-    {"--gpu-memory-utilization", &ServingLayout::memory_fraction},
     {"--max-num-seqs", &ServingLayout::max_batch},
     {"--max-num-batched-tokens", &ServingLayout::max_batch_tokens}};
+
+// Where the cache cuts the context, vLLM finds the length itself, and so cannot refuse it. It does
+// not look beyond the config's own length.
+std::string vllm_length(ServerCommand& server) {
+  if (server.layout.chunked_prefill && server.longest_held() < server.job.contents.stated_length) {
+    server.notes.push_back(
+        fmt::format("vLLM cuts the context from the model's {} tokens to what its KV cache holds, "
+                    "about {}.",
+                    server.job.model.shape.context_length, server.longest_held()));
+    return "auto";
+  }
+  const Count longest = server.longest();
+  server.allow_length(longest, "VLLM_ALLOW_LONG_MAX_MODEL_LEN");
+  return std::to_string(longest);
+}
+
+void add_vllm_speculation(ServerCommand& server) {
+  const ServingJob& job = server.job;
+  if (!job.draft) return;
+  const std::string_view drafter = job.drafter == Drafter::mtp_head ? R"("mtp")"
+                                   : job.drafter == Drafter::eagle_head
+                                       ? R"("eagle", "model": "'"$DRAFT"'")"
+                                       : R"("draft_model", "model": "'"$DRAFT"'")";
+  server.line.add_unquoted(
+      fmt::format(R"(--speculative-config '{{"method": {}, "num_speculative_tokens": {}}}')",
+                  drafter, job.speculation.tokens));
+}
 
 void write_vllm(ServerCommand& server) {
   const ServingLayout& layout = server.layout;
   CommandLine& line = server.line;
+  const std::string length = vllm_length(server);
   line.add_unquoted("vllm serve " + server.model);
   line.add(layout.attention_dp ? "--data-parallel-size" : "--tensor-parallel-size", layout.tp);
   line.add_if(layout.ep > 1, "--enable-expert-parallel");
   server.add_nodes(R"(--master-addr "$MASTER_ADDR")");
   line.start_line();
+  // Without the flag vLLM takes all that it safely can. It refuses a 1 where it cannot measure.
+  line.add_if(layout.memory_fraction < 1, "--gpu-memory-utilization", layout.memory_fraction);
   server.add_flags(kVllmFlags);
-  line.add("--max-model-len", server.longest());
+  line.add("--max-model-len", length);
   line.add_if(!layout.chunked_prefill, "--no-enable-chunked-prefill");
   line.add_if(server.job.traffic.prefix_hit_rate > 0, "--enable-prefix-caching");
   server.add_precision("fp8");
-  if (server.job.draft) {
-    line.add_unquoted(fmt::format(
-        R"(--speculative-config '{{"method": "{}", "model": "'"$DRAFT"'", "num_speculative_tokens": {}}}')",
-        server.job.draft_is_head ? "eagle" : "draft_model", server.job.speculation.tokens));
-  }
+  line.add_if(server.has_idle_tower(), "--language-model-only");
+  // It would set memory aside for a video too.
+  line.add_if(server.images() > 0, "--limit-mm-per-prompt",
+              fmt::format(R"({{"image": {}, "video": 0}})", server.images()));
+  add_vllm_speculation(server);
   line.add_if(server.role != PoolRole::both, "--kv-transfer-config",
               fmt::format(R"({{"kv_connector": "NixlConnector", "kv_role": "{}"}})",
                           server.role == PoolRole::prefill ? "kv_producer" : "kv_consumer"));

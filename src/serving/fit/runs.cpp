@@ -128,7 +128,7 @@ ServingCase read_serving_case(const Fields& row, RowReader& reader) {
 
   const auto mode = read_mode(row);
   const bool is_served = mode == Mode::fixed_concurrency || mode == Mode::fixed_rate;
-  const Release release = engine_of(row).on(machine.gpu);
+  const Release release = engine_of(row).on(machine);
   ServingLayout usual = release.defaults;
   if (is_served) usual.max_batch_tokens = release.benchmark_batch_tokens;
   if (mode == Mode::max_throughput) {

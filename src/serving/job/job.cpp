@@ -14,6 +14,7 @@
 #include "core/model/checkpoint.h"
 #include "core/model/moq.h"
 #include "core/model/vision.h"
+#include "serving/cost/footprint.h"
 #include "serving/job/traffic.h"
 
 namespace flopcast::serving {
@@ -71,6 +72,7 @@ bool read_served_model(const Fields& request, ServingJob& job, Warnings& warning
                                  : read_quantisation(checkpoint);
   if (const std::filesystem::path file(checkpoint.origin); file.filename() == "config.json")
     job.checkpoint = file.has_parent_path() ? file.parent_path() : ".";
+  job.contents = checkpoint.contents;
   job.model = serve(std::move(checkpoint.shape), quantisation, warnings);
   return quantisation.fp8_cache;
 }
@@ -85,8 +87,16 @@ void read_speculation(const Fields& request, ServingJob& job, Warnings& warnings
   if (!job.model.shape.causal)
     request.fail("acceptance_rate",
                  "is for a decoder, and an encoder generates nothing; remove it");
-  job.draft_is_head = !request.has("draft_model");
-  if (job.draft_is_head) {
+  job.drafter = request.has("draft_model")  ? Drafter::model
+                : job.contents.has_mtp_head ? Drafter::mtp_head
+                                            : Drafter::eagle_head;
+  if (job.drafter == Drafter::mtp_head) {
+    // The config's reader said that the head is left out.
+    std::erase_if(warnings.all, [](const Warning& each) {
+      return each.text.find("multi-token-prediction head") != std::string::npos;
+    });
+  }
+  if (job.drafter != Drafter::model) {
     job.draft = std::make_shared<ServedModel>(draft_head(job.model));
   } else {
     const ModelCheckpoint draft =
@@ -149,10 +159,17 @@ void read_pins(const Fields& request, ServingJob& job) {
   *job.pins.gpus -= prefill;
 }
 
-ServingLayout read_settings(const Fields& request, const ServingJob& job, ServingLayout layout) {
+ServingLayout read_settings(const Fields& request, const ServingJob& job, const Release& release) {
+  ServingLayout layout = release.defaults;
+  if (job.prefill) layout.memory_fraction = release.disaggregated_fraction;
   if (const auto* batch = std::get_if<Batch>(&job.traffic.load))
     layout.max_batch = std::max(layout.max_batch, batch->size);
   layout = read_limits(request, layout);
+  if (job.prefill && layout.memory_fraction == 1 && release.disaggregated_fraction < 1) {
+    request.fail("memory_fraction",
+                 fmt::format("of 1 is refused by {} with disaggregated prefill; use {}",
+                             release.engine.name, release.disaggregated_fraction));
+  }
   // Engines want room in a step for a token of each sequence, and for a whole prompt unless they
   // cut it into chunks.
   const Count least = layout.chunked_prefill ? 0 : job.traffic.summary.longest;
@@ -191,14 +208,19 @@ std::vector<Offer> read_offers(const Fields& request, const ServingJob& job, Dat
     Offer offer{load_machine(lone_flag("gpu", name))};
     const Machine& machine = offer.machine;
     check_serves(machine, request);
-    offer.release = engine.on(machine.gpu);
+    offer.release = engine.on(machine);
     if (!offer.release.runs_here) {
       if (!request.has("gpu")) continue;
       refuse("{} does not run on {}; use another --engine", offer.release.engine.name,
              machine.name);
     }
+    if (runs_in_fp16(job, machine.gpu) &&
+        std::ranges::count(offer.release.refuses_fp16, job.contents.model_type) > 0) {
+      refuse("{} does not serve {} in fp16; use bf16, on a GPU that has it",
+             offer.release.engine.name, job.model.shape.name);
+    }
     if (prices.has(machine.name)) offer.dollars_per_hour = prices.number(machine.name, kPrice);
-    offer.settings = read_settings(request, job, offer.release.defaults);
+    offer.settings = read_settings(request, job, offer.release);
     offer.settings.cache = cache;
     offer.tuning = serving_tuning(machine);
     offers.push_back(std::move(offer));
@@ -219,8 +241,37 @@ ServingJob read_serving_job(const Fields& request, Warnings& warnings) {
       seeks_most_users(request) && !std::holds_alternative<Replay>(job.traffic.load);
   job.slo = read_slo(request);
   read_pins(request, job);
+  job.given = {request.has("memory_fraction"), request.has("max_batch"),
+               request.has("max_batch_tokens")};
   job.offers = read_offers(request, job, read_cache_precision(request, fp8_cache));
   return job;
+}
+
+Replica with_settings_that_start(const ServingJob& job, const Offer& offer, Replica replica) {
+  ServingLayout& layout = replica.layout;
+  layout.memory_fraction = offer.settings.memory_fraction;
+  layout.max_batch = offer.settings.max_batch;
+  layout.max_batch_tokens = offer.settings.max_batch_tokens;
+  if (layout.attention_dp && !job.given.max_batch) {
+    const auto* batch = std::get_if<Batch>(&job.traffic.load);
+    const Count all = std::max(offer.release.replica_batch, batch != nullptr ? batch->size : 0);
+    layout.max_batch = std::min(layout.max_batch, ceil_div(all, layout.tp));
+  }
+  if (layout.attention_dp && !job.given.max_batch_tokens && layout.chunked_prefill) {
+    // Whole pages of the cache, which have up to so many tokens.
+    constexpr Count kPage = 256;
+    const Count each = std::max(offer.release.replica_batch_tokens / layout.tp, layout.max_batch);
+    layout.max_batch_tokens = std::min(layout.max_batch_tokens, ceil_div(each, kPage) * kPage);
+  }
+  if (!job.given.memory_fraction)
+    layout.memory_fraction = std::min(layout.memory_fraction, largest_safe_fraction(replica));
+  const auto slots = state_slots(replica, std::llround(job.traffic.summary.held));
+  if (slots && !job.given.max_batch) layout.max_batch = std::min(layout.max_batch, *slots);
+  return replica;
+}
+
+bool runs_in_fp16(const ServingJob& job, const Gpu& gpu) {
+  return job.model.main_type.format == DataType::fp16 || !gpu.supports(DataType::bf16);
 }
 
 }  // namespace flopcast::serving

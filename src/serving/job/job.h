@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/warnings.h"
+#include "core/model/checkpoint.h"
 #include "serving/engines/releases.h"
 
 namespace flopcast::serving {
@@ -34,21 +35,39 @@ struct Offer {
   ServingTuning tuning{};
 };
 
+/// The engine's settings that the request gives. The others are fitted to each layout.
+struct GivenSettings {
+  bool memory_fraction = false;
+  bool max_batch = false;
+  bool max_batch_tokens = false;
+};
+
+/// What proposes tokens: the checkpoint's own head, a head that is trained apart, or a model.
+enum class Drafter { none, mtp_head, eagle_head, model };
+
 struct ServingJob {
   ServedModel model;
   std::string checkpoint;       ///< Its folder or its id on the hub; else empty.
   bool is_requantised = false;  ///< The weights' type is not the checkpoint's.
+  CheckpointContents contents;
   std::shared_ptr<const ServedModel> draft;
-  bool draft_is_head = false;
+  Drafter drafter = Drafter::none;
   Speculation speculation;
   Traffic traffic;
   bool seeks_most_users = false;  ///< In place of the traffic's load.
   Slo slo;
   std::vector<Offer> offers;
+  GivenSettings given;
   Pins pins;
   std::optional<Pins> prefill;  ///< Of the pool for disaggregated prefill.
 };
 
 ServingJob read_serving_job(const Fields& request, Warnings& warnings);
+
+/// `replica` with the offer's settings, of which the defaults are lowered until it would start.
+Replica with_settings_that_start(const ServingJob& job, const Offer& offer, Replica replica);
+
+/// Whether activations are in fp16, and not in bf16.
+bool runs_in_fp16(const ServingJob& job, const Gpu& gpu);
 
 }  // namespace flopcast::serving

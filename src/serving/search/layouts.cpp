@@ -59,6 +59,7 @@ class Enumeration {
     for (Count pp = 2; pp <= kDeepestPipeline && fitting < 2; ++pp) {
       replica.layout.pp = pp;
       if (!divides_gpus(replica) || !launch_obstacle(replica, offer_.release).empty()) continue;
+      replica = with_settings_that_start(job_, offer_, replica);
       found.push_back(replica);
       fitting += fits(replica) ? 1 : 0;
     }
@@ -91,7 +92,7 @@ class Enumeration {
       obstacle = fmt::format("{} GPUs cannot be shared out among replicas of tp × pp = {}",
                              pins_.gpus.value_or(0), replica.layout.gpus());
     }
-    if (obstacle.empty()) found.push_back(replica);
+    if (obstacle.empty()) found.push_back(with_settings_that_start(job_, offer_, replica));
     if (first_obstacle_.empty() || (!pins_.tp && tp == pins_.ep)) first_obstacle_ = obstacle;
   }
 
