@@ -11,6 +11,7 @@ LINKS = {
     "chip": ("training/", "serving/"),
     "rl": ("training/", "serving/"),
     "records": ("training/frameworks/", "serving/engines/"),
+    "explain": ("training/", "serving/", "records/"),
     "app": ("",),
 }
 # The folders that a folder of this name may not include, in any tool.

@@ -14,6 +14,7 @@ constexpr double kMibPerGib = 1024;
 bool MegatronLog::read(const Line& line, Reading& reading) {
   const bool is_step = contains(line.text, kElapsed);
   if (is_step) read_step(line, reading);
+  if (!is_step && is_timed_) timers_.read(line.text);
   // Several ranks' readings can share a line. Its MB are MiB.
   std::string_view rest = after(line.text, "max allocated:");
   const bool is_memory = !rest.empty() && contains(line.text, "memory (MB)");
@@ -53,12 +54,15 @@ void MegatronLog::read_step(const Line& line, Reading& reading) {
     if (length) length_ = length;
     if (has_changed) {
       seconds_ = {};
+      timers_ = {};
       has_grown_ = true;
     }
+    is_timed_ = false;
     if (kind == StepCounter::Sighting::first || number_after(fields, "skipped iterations:") > 0)
       continue;
     latest_seconds_ = seconds;
-    if (!has_changed) seconds_.add(seconds);
+    is_timed_ = !has_changed;
+    if (is_timed_) seconds_.add(seconds);
   }
 }
 
@@ -72,6 +76,7 @@ void MegatronLog::add_metrics(Record& record) const {
   if (has_grown_) add_caveat(record, "the batch or the length grew, and only the last is timed");
   record.add("peak_memory_gib", scaled(allocated_mib_, 1 / kMibPerGib));
   record.add("reserved_memory_gib", scaled(reserved_mib_, 1 / kMibPerGib));
+  timers_.add_metrics(record);
 }
 
 void set_megatron_job(const Arguments& arguments, Record& record) {

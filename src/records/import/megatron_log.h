@@ -1,5 +1,6 @@
 #pragma once
 
+#include "records/import/megatron_timers.h"
 #include "records/import/reading.h"
 #include "records/import/steps.h"
 
@@ -26,6 +27,8 @@ class MegatronLog {
   std::optional<double> batch_;
   std::optional<double> length_;
   bool has_grown_ = false;
+  MegatronTimers timers_;
+  bool is_timed_ = false;  ///< The last step counts, and so do the timers after it.
   std::optional<double> allocated_mib_;
   std::optional<double> reserved_mib_;
 };

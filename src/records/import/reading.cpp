@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/progress.h"
 #include "core/io/json.h"
+#include "records/import/megatron_timers.h"
 
 namespace flopcast::records {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 constexpr std::size_t kMostLeftOut = 1000;
 constexpr std::size_t kMostWarnings = 100;
 
-// Stores hold these keys, so what goes into one must never change.
+// Stores hold these keys, so what goes into one must never change. Release 0.1.0 did not read
+// Megatron's timers.
 std::string content_key(const Record& record) {
   Value::List content{name_of(record.kind), name_of(record.outcome), record.system, record.workload,
                       record.machine};
@@ -22,6 +24,7 @@ std::string content_key(const Record& record) {
     content.emplace_back(std::move(sorted));
   }
   for (const Metric& metric : record.metrics) {
+    if (metric.name.starts_with(kTimerPrefix) && record.find("step_time_s") != nullptr) continue;
     content.insert(content.end(), {metric.name, metric.value, metric.deviation.value_or(0)});
     content.emplace_back(Value::List(metric.samples.begin(), metric.samples.end()));
   }

@@ -1,0 +1,106 @@
+#include "explain/serving.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+
+#include "serving/engines/releases.h"
+
+namespace flopcast::explain {
+namespace {
+
+using serving::Measure;
+using serving::Replica;
+using serving::ServingTuning;
+
+// Serving has no fitted interval. These hold 90% of a Laplace law with the median errors on unseen
+// tables: 8% for dense models, and 21% for all.
+constexpr double kDenseInterval = 1.3;
+constexpr double kMoeInterval = 1.9;
+constexpr double kSmallestBatch = 32;
+
+Prediction request_of(const serving::ServingRun& run, const serving::ServingFigures& figures) {
+  const auto has = [&](Measure measure) { return run.measured[measure] > 0; };
+  if (!has(Measure::ttft) || !has(Measure::inter_token)) {
+    return {Seconds(has(Measure::inter_token) ? figures[Measure::inter_token]
+                                              : 1 / figures[Measure::throughput])};
+  }
+  Prediction request;
+  request.parts[Part::ttft] = Seconds(figures[Measure::ttft]);
+  request.parts[Part::decoding] =
+      Seconds(figures[Measure::inter_token] * (run.what.traffic.summary.output - 1));
+  request.whole = request.parts.total();
+  return request;
+}
+
+}  // namespace
+
+Measurement measure_request(const serving::ServingRun& run) {
+  const Prediction request = request_of(run, run.measured);
+  Measurement measured{request.whole};
+  for (const Part part : {Part::ttft, Part::decoding}) {
+    if (request.parts[part] > Seconds()) measured.parts[part] = request.parts[part];
+  }
+  return measured;
+}
+
+Expectation expect_serving(const serving::ServingRun& run) {
+  const Replica& usual = run.what.pool.replica;
+  const Machine& machine = *usual.machine;
+  const ServingTuning fitted = serving::serving_tuning(machine);
+  const auto predict = [&](const Replica& replica, const ServingTuning& tuning) {
+    serving::ServingCase what = run.what;
+    what.pool.replica = replica;
+    return request_of(run, figures_of(what.service(tuning)));
+  };
+  const double interval = usual.model->shape.has_experts() ? kMoeInterval : kDenseInterval;
+  Expectation expected{predict(usual, fitted), Range{1 / interval, interval}};
+
+  std::vector<MachineFault> faults{power_cap(machine)};
+  if (usual.layout.gpus() > 1)
+    faults.insert(faults.end(), {slow_network(machine), slow_links(machine), slow_gpu()});
+  for (const MachineFault& each : faults) {
+    expected.add(each.fault, [&](double factor) {
+      const Machine faulty = each.apply(machine, factor);
+      Replica replica = usual;
+      replica.machine = &faulty;
+      return predict(replica, fitted);
+    });
+  }
+  expected.add(slow_host(), [&](double factor) {
+    ServingTuning tuning = fitted;
+    for (double* time :
+         {&tuning.step_ms, &tuning.sequence_us, &tuning.layer_ms, &tuning.expert_layer_ms,
+          &tuning.serial_step_ms, &tuning.serial_sequence_us, &tuning.native_step_ms,
+          &tuning.request_ms, &tuning.prompt_token_us})
+      *time *= factor;
+    return predict(usual, tuning);
+  });
+  expected.add(unfused_pointwise(), [&](double) {
+    ServingTuning tuning = fitted;
+    tuning.small_kernels *= tuning.eager_kernels;
+    tuning.pointwise *= tuning.eager_kernels;
+    return predict(usual, usual.engine.kernels == serving::KernelSet::eager ? fitted : tuning);
+  });
+
+  // By Little's law. A limit above so many would change nothing.
+  const serving::Service service = run.what.service(fitted);
+  const double running =
+      std::min<double>(service.requests_per_second * mean(service.latency) /
+                           run.what.pool.replicas / usual.layout.attention_ranks(),
+                       usual.layout.max_batch);
+  if (running < 2) return expected;
+  const auto limit = [=](double factor) { return std::llround(running / factor); };
+  const auto setting = [=](double factor) {
+    return fmt::format("room for only {} requests at once", limit(factor));
+  };
+  expected.add({Cause::batch_limit, std::min(running, kSmallestBatch), setting},
+               [&](double factor) {
+                 Replica replica = usual;
+                 replica.layout.max_batch = limit(factor);
+                 return predict(replica, fitted);
+               });
+  return expected;
+}
+
+}  // namespace flopcast::explain
