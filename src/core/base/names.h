@@ -31,8 +31,8 @@ constexpr std::string_view name_of(Enum value) {
   return names(value)[static_cast<std::size_t>(value)];
 }
 
-template <class Enum, class... Others>
-constexpr bool is_among(Enum value, Others... others) {
+template <class T, class... Others>
+constexpr bool is_among(const T& value, const Others&... others) {
   return ((value == others) || ...);
 }
 

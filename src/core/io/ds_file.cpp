@@ -134,20 +134,26 @@ void audit_keys(const Fields& file, Warnings& warnings) {
 
 bool DsFile::is_auto(std::string_view path) const { return std::ranges::count(autos, path) > 0; }
 
-DsFile read_ds_file(const std::string& path, Warnings& warnings) {
-  const Value written = parse_hjson(read_text(path, kMiB), path, warnings);
+Value DsFile::recorded() const {
+  // An "auto" anywhere tells of Hugging Face's Trainer.
+  Value kept = shown;
+  if (!autos.empty()) kept.merge_at(autos.front(), "auto");
+  return kept;
+}
+
+DsFile ds_file_of(const Value& written, const std::string& origin, Warnings& warnings) {
   std::vector<std::string> autos;
-  const Fields keys(take_autos(written, "", autos), path);
+  const Fields keys(take_autos(written, "", autos), origin);
   audit_keys(keys, warnings);
   std::vector<std::string> left_out;
   const Value shown = read_part(written, "", left_out);
-  note_content(path, [&] {
-    // An "auto" anywhere tells of Hugging Face's Trainer.
-    Value kept = shown;
-    if (!autos.empty()) kept.merge_at(autos.front(), "auto");
-    return to_json(kept);
-  });
   return {written, shown, std::move(left_out), keys, std::move(autos)};
+}
+
+DsFile read_ds_file(const std::string& path, Warnings& warnings) {
+  DsFile file = ds_file_of(parse_hjson(read_text(path, kMiB), path, warnings), path, warnings);
+  note_content(path, [&] { return to_json(file.recorded()); });
+  return file;
 }
 
 std::vector<std::string> removed_keys(const Value& config) {

@@ -17,11 +17,14 @@ struct DsFile {
   std::vector<std::string> autos;     ///< Their paths, as "fp16.enabled".
 
   bool is_auto(std::string_view path) const;
+  /// What a record keeps of it.
+  Value recorded() const;
 };
 
 /// Refuses the keys and values that DeepSpeed refuses. Warns of keys that it ignores, and of
 /// settings that change the cost and are not priced.
 DsFile read_ds_file(const std::string& path, Warnings& warnings);
+DsFile ds_file_of(const Value& written, const std::string& origin, Warnings& warnings);
 
 /// The paths of those keys of a config that DeepSpeed 0.20 no longer has.
 std::vector<std::string> removed_keys(const Value& config);

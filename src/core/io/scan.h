@@ -61,6 +61,7 @@ class Arguments {
   /// Of the first of these that is a number, or a list that starts with one.
   std::optional<double> number(std::initializer_list<std::string_view> names) const;
   std::optional<double> number(const char* name) const { return number({std::string_view(name)}); }
+  const auto& all() const { return values_; }
 
  private:
   std::map<std::string, std::string, std::less<>> values_;

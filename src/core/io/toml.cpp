@@ -39,8 +39,9 @@ Value convert(const toml::node& node, const std::string& path, std::size_t depth
 
 }  // namespace
 
-Value read_toml(const std::string& path) {
-  const std::string text = read_text(path, kLargestToml);
+Value read_toml(const std::string& path) { return parse_toml(read_text(path, kLargestToml), path); }
+
+Value parse_toml(std::string_view text, const std::string& path) {
   if (std::ranges::count(text, '.') > kMostDots)
     refuse("{}: has more than {} dots; check that it is the right file", path, kMostDots);
   try {

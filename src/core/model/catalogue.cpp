@@ -6,6 +6,7 @@
 #include "core/base/embedded.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/command/answer.h"
 #include "core/io/files.h"
 #include "core/io/json.h"
 #include "core/io/yaml.h"
@@ -68,14 +69,10 @@ void note_config(const std::string& path, const Fields& keys) {
 }
 
 ModelFile hub_model(const std::string& id) {
-  const Value listed = embedded_yaml("hub-ids.yaml");
-  for (const auto& [name, ids] : listed.map()) {
-    for (const Value& each : ids.list()) {
-      if (lowercase(each.text()) != lowercase(id)) continue;
-      ModelFile file = catalogue_model(name);
-      file.hub_id = each.text();
-      return file;
-    }
+  if (const std::string entry = catalogue_model_of_id(id); !entry.empty()) {
+    ModelFile file = catalogue_model(entry);
+    file.hub_id = id;
+    return file;
   }
   // A record keeps the config as if it lay in a folder of the id's name, and a rerun finds it so.
   const Fields keys(parse_json(hub_config(id), id), id);
@@ -137,6 +134,13 @@ Transformer load_model_or_trace(const std::string& name_or_path, Warnings& warni
   const ModelFile file = find_model(name_or_path);
   return is_trace(file.keys) ? read_trace(file.keys, warnings)
                              : read_model(file.keys, file.name, warnings);
+}
+
+Transformer requested_model(const Fields& request, Warnings& warnings) {
+  const Value& given = request.raw("model");
+  if (!given.is<Value::Map>()) return load_model_or_trace(request.text("model"), warnings);
+  const Fields shape(given, texts_of(request, "from").at(0));
+  return read_shape(shape, shape.text("model", "the model"));
 }
 
 Transformer load_model(const std::string& name_or_path, Warnings& warnings) {

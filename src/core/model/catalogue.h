@@ -31,4 +31,16 @@ Transformer read_model(const Fields& keys, std::string name, Warnings& warnings)
 
 std::vector<std::string> catalogue_models();
 
+/// Of "org/name", of "/models/name/", or of Hugging Face's cache, "models--org--name/snapshots/1a".
+std::string_view model_in_path(std::string_view path);
+/// Without the words that leave the shape as it is, such as "instruct".
+std::string bare_model_name(std::string_view name);
+bool sounds_quantised(std::string_view name);
+// Each is empty if there is no such entry.
+std::string catalogue_model_like(std::string_view name);
+std::string catalogue_model_of_id(std::string_view id);
+
+/// The request's `model`, which is a name or else the keys of a shape.
+Transformer requested_model(const Fields& request, Warnings& warnings);
+
 }  // namespace flopcast

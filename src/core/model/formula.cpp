@@ -7,13 +7,15 @@
 #include <cmath>
 #include <vector>
 #include "core/base/error.h"
+#include "core/io/scan.h"
 
 namespace flopcast {
 namespace {
 
 constexpr Range kOperand{-0x1p40, 0x1p40};
 constexpr Range kDivisor{0x1p-20, 0x1p40};
-constexpr auto kFunctions = spelt("len", "sum", "min", "max", "int", "ceil", "at");
+constexpr auto kFunctions =
+    spelt("len", "sum", "min", "max", "int", "ceil", "at", "eval", "split", "lower", "replace");
 
 bool in_word(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.';
@@ -79,7 +81,8 @@ class Parser {
     if (std::ranges::count(kFunctions, token) > 0 && peek() == "(") {
       take();
       Node call = with_items(token, ")");
-      require(std::ssize(call.operands) == (is_among(token, "min", "max", "at") ? 2 : 1));
+      const int operands = token == "replace" ? 3 : (is_among(token, "min", "max", "at") ? 2 : 1);
+      require(std::ssize(call.operands) == operands);
       return call;
     }
     require(!token.empty() && (in_word(token.front()) || token.front() == '\''));
@@ -111,7 +114,8 @@ Term leaf(std::string_view token, const Lookup& lookup) {
   if (token == "null") return {};
   if (token == "true" || token == "false") return {token == "true"};
   if (token.front() == '\'') return {token.substr(1, token.size() - 2)};
-  if (token.front() >= '0' && token.front() <= '9') return {std::stod(std::string(token))};
+  if (token.front() >= '0' && token.front() <= '9')
+    return {Term{token, std::string(token)}.number(kAnyNumber)};
   return lookup(std::string(token));
 }
 
@@ -165,7 +169,25 @@ Term item(const Term& whole, const Term& index) {
                 is_text(whole) ? whole.value.text().substr(position, 1) : list_of(whole)[position]);
 }
 
+// Lists are joined and repeated, and texts joined.
+Term sequence_arithmetic(std::string_view op, Term a, const Term& b) {
+  constexpr Count kLongest = 1 << 14;
+  if (op == "+" && is_text(a)) return a.value = a.value.text() + b.value.text(), a;
+  Value::List items = op == "+" ? a.value.list() : Value::List();
+  const Value::List& more = list_of(op == "+" ? b : a);
+  for (Count times = op == "+" ? 1 : b.integer({0, kLongest}); times > 0; --times) {
+    items.insert(items.end(), more.begin(), more.end());
+    if (std::ssize(items) > kLongest || more.empty() || more[0].is<Value::List>())
+      a.fail("is too long or too deep a list; check it");
+  }
+  a.value = std::move(items);
+  return a;
+}
+
 Term arithmetic(std::string_view op, const Term& a, const Term& b) {
+  const bool joins_texts = op == "+" && is_text(a) && is_text(b) && !as_number(a.value);
+  if (joins_texts || (a.value.is<Value::List>() && is_among(op, "+", "*")))
+    return sequence_arithmetic(op, a, b);
   const double x = number_of(a);
   const double y = number_of(b, is_among(op, "/", "//", "%") ? kDivisor : kOperand);
   const double result = op == "+"    ? x + y
@@ -183,6 +205,18 @@ Term arithmetic(std::string_view op, const Term& a, const Term& b) {
 
 Term function(std::string_view name, Term a) {
   if (a.is_null()) return a;
+  if (is_among(name, "eval", "split", "lower")) {
+    if (!is_text(a)) return a;
+    const std::string text = a.value.text();
+    if (name == "lower") a.value = lowercase(text);
+    if (name == "eval" && text.size() < 1024)
+      a.value = evaluate(text, [](const std::string&) { return Term(); }).value;
+    if (name == "split") {
+      const std::vector<std::string_view> items = split(text, ',');
+      a.value = Value::List(items.begin(), items.end());
+    }
+    return a;
+  }
   double result = 0;
   if (name == "len") result = length(a);
   if (name == "int") result = std::trunc(number_of(a));
@@ -192,6 +226,18 @@ Term function(std::string_view name, Term a) {
   }
   a.value = result;
   return a;
+}
+
+Term replaced(Term whole, const Term& old, const std::string& by) {
+  if (!is_text(whole)) return whole;
+  std::string text = whole.value.text();
+  for (const Value& each : is_text(old) ? Value::List{old.value} : list_of(old)) {
+    const std::string& part = each.text();
+    for (std::size_t i = 0; !part.empty() && (i = text.find(part, i)) != text.npos; i += by.size())
+      text.replace(i, part.size(), by);
+  }
+  whole.value = text;
+  return whole;
 }
 
 Term value_of(const Node& node, const Lookup& lookup) {
@@ -218,6 +264,7 @@ Term value_of(const Node& node, const Lookup& lookup) {
   if (op == "and") return a.truth() ? operand(1) : a;
 
   Term b = operand(1);
+  if (op == "replace") return replaced(a, b, operand(2).value.text());
   if (op == "at" && !a.value.is<Value::List>()) return a;
   if (op == "[" || op == "at") return item(a, b);
   if (op == "in") return {contains(b, a)};

@@ -83,7 +83,7 @@ std::string why_not(const HttpResponse& response, bool has_token) {
 
 bool is_hub_id(const std::string& text) {
   const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || is_among(c, '-', '_', '.', '/');
+    return std::isalnum(c) != 0 || is_among(static_cast<char>(c), '-', '_', '.', '/');
   };
   const fs::path path(text);
   return std::ranges::count(text, '/') == 1 && std::ranges::all_of(text, is_allowed) &&

@@ -57,6 +57,7 @@ Term trait_of(std::string_view trait, const Traits& keys, const Transformer& mod
     return keys.get(keys.has(first) ? first : second);
   };
   if (trait == "gated_mlp") return {model.norms.rms};
+  if (trait == "qkv_bias" && keys.has(trait)) return keys.get(trait);
   if (is_among(trait, "qkv_bias", "output_bias", "mlp_bias", "expert_bias"))
     return keys.has("bias") ? keys.get("bias") : Term{!model.norms.rms};
   if (trait == "attention_dropout") return {model.dropout ? 1 : 0};

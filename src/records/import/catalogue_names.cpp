@@ -33,32 +33,6 @@ bool may_be(const std::vector<std::string>& device, const std::vector<std::strin
          std::ranges::none_of(device, is_other_size);
 }
 
-// Of "org/name", of "/models/name/", or of Hugging Face's cache, "models--org--name/snapshots/1a".
-std::string_view model_in_path(std::string_view path) {
-  path = before(path, "/snapshots/");
-  while (path.ends_with('/')) path.remove_suffix(1);
-  path.remove_prefix(path.rfind('/') + 1);
-  return path.starts_with("models--") ? path.substr(path.rfind("--") + 2) : path;
-}
-
-// Without the words that leave the shape as it is.
-std::string bare_name(std::string_view name) {
-  constexpr auto kTrimmings =
-      spelt("meta", "instruct", "chat", "it", "hf", "fp8", "awq", "gptq", "dynamic", "kv", "bf16",
-            "fp4", "nvfp4", "mxfp4", "int4", "int8", "w4a16", "w8a8", "quantized");
-  std::string spelt_out(before(model_in_path(name), "-v0."));
-  // 1.3b is not 13b.
-  for (std::size_t i = 1; i < spelt_out.size(); ++i) {
-    if (spelt_out[i] == '.' && std::isdigit(static_cast<unsigned char>(spelt_out[i - 1])) != 0)
-      spelt_out[i] = 'p';
-  }
-  std::string bare;
-  for (const std::string& word : words_of(spelt_out)) {
-    if (std::ranges::count(kTrimmings, word) == 0) bare += word;
-  }
-  return bare;
-}
-
 // A report asks for each of its records.
 const Transformer& shape_of(const std::string& catalogued) {
   thread_local std::map<std::string, Transformer> shapes;
@@ -82,10 +56,11 @@ void set_device(Record& record, std::string_view device) {
 
 void set_model(Record& record, std::string_view name, std::optional<double> parameters) {
   record.workload = name;
-  const std::string bare = bare_name(name);
+  const std::string bare = bare_model_name(name);
   static const auto catalogue = [] {
     std::vector<std::pair<std::string, std::string>> named;
-    for (const std::string& each : catalogue_models()) named.emplace_back(each, bare_name(each));
+    for (const std::string& each : catalogue_models())
+      named.emplace_back(each, bare_model_name(each));
     return named;
   }();
   auto known = pointers_to(catalogue);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/command/answer.h"
+#include "core/stack/stack_job.h"
 #include "serving/engines/adapter.h"
 
 namespace flopcast::serving {
@@ -61,9 +62,28 @@ Value describe_step(SchedulerInstance& instance, const EngineStep& step) {
       {"host", (instance.step_time().time(work) - kernels.total()).value}};
 }
 
+// One server's command knows nothing of the others.
+Value keys_left_unsaid(const ServingJob& job, const Deployment& deployment, PoolRole role) {
+  Value keys = job.unsaid;
+  if (role == PoolRole::prefill) {
+    const ServingLayout& decode = deployment.pool.replica.layout;
+    keys.merge(Value::Map{{"tp", decode.tp},
+                          {"pp", decode.pp},
+                          {"ep", decode.ep},
+                          {"attention_dp", decode.attention_dp}});
+  }
+  if (deployment.prefill || deployment.pool.replicas > 1) keys.set("gpus", deployment.gpus());
+  if (deployment.prefill) {
+    keys.set("prefill_gpus", deployment.prefill->gpus());
+    keys.set("prefill_tp", deployment.prefill->replica.layout.tp);
+  }
+  return keys;
+}
+
 Value describe_launch(const ServingJob& job, const Option& option, const Pool& pool,
                       PoolRole role) {
-  const Launch launch = serve_command(job, *option.offer, pool, role);
+  Launch launch = serve_command(job, *option.offer, pool, role);
+  launch.command.insert(0, annotation_of(keys_left_unsaid(job, option.deployment, role)));
   Value::List files;
   for (const LaunchFile& file : launch.files)
     files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});

@@ -1,4 +1,5 @@
 #include "core/command/command.h"
+#include "core/stack/stack_job.h"
 #include "serving/commands/describe.h"
 #include "serving/commands/views.h"
 
@@ -63,8 +64,9 @@ void warn_of_fallback(const ServingJob& job, const Machine& machine, Warnings& w
                name_of(type.format));
 }
 
-Answer inference(const Fields& request) {
+Answer inference(const Fields& given) {
   Answer answer;
+  const Fields request = with_stack_job(given, JobKind::serving, answer.warnings);
   const ServingJob job = read_serving_job(request, answer.warnings);
   finish_reading(request);
   const Findings found = search_deployments(job, threads_of(request));
@@ -112,6 +114,7 @@ const std::vector<FlagGroup> kInferenceFlags{
        "Of the weights: bf16, fp16, fp8, fp8_block, int8, fp4, mxfp4 or int4; by default the "
        "checkpoint's"},
       {flag::text, "kv-cache-precision", "TYPE", "bf16 (the default), fp16 or fp8"}}},
+    {"Your own files", own_file_flags()},
     {"Traffic",
      {flag::count("input-len", "Tokens in a prompt; by default 1024"),
       flag::images("In each prompt, for a model with a vision tower"),
@@ -160,7 +163,6 @@ const RegisteredCommand kInference({
     .example = "flopcast inference llama-3.3-70b --precision fp8 --input-len 2000 --output-len 300 "
                "--rate 20 --max-ttft 1s --max-inter-token 50ms",
     .arguments = {flag::any_model()},
-    .needs_argument = true,
     .flags = kInferenceFlags,
     .function = inference,
     .view = render::inference_view,

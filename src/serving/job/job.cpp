@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include <regex>
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/hardware/catalogue.h"
@@ -54,9 +53,7 @@ bool read_served_model(const Fields& request, ServingJob& job, Warnings& warning
   read_images(request, checkpoint.shape, warnings);
   job.checkpoint = found.hub_id;
   // Model Optimizer states its types in a file of their own, which is not downloaded.
-  const bool sounds_quantised =
-      std::regex_search(found.hub_id, std::regex("FP[48]", std::regex::icase));
-  if (sounds_quantised && checkpoint.config.is_null() && !request.has("precision")) {
+  if (sounds_quantised(found.hub_id) && checkpoint.config.is_null() && !request.has("precision")) {
     refuse(
         "{}: its config.json does not say how it is quantised; give --precision, or name a "
         "folder that holds its hf_quant_config.json too",
@@ -64,12 +61,16 @@ bool read_served_model(const Fields& request, ServingJob& job, Warnings& warning
   }
   if (request.has("precision") && request.has("deepspeed"))
     request.fail("precision", "does not go with --deepspeed, which has the target; keep one");
-  job.is_requantised = request.has("precision") || request.has("deepspeed");
+  // An engine's own flag quantises only a checkpoint that is not quantised yet.
+  request.allow({"load_precision"});
+  const char* precision =
+      request.has("precision") || !checkpoint.config.is_null() ? "precision" : "load_precision";
+  job.is_requantised = request.has(precision) || request.has("deepspeed");
   const Quantisation quantisation =
-      request.has("deepspeed")   ? moq_target(request.text("deepspeed"), warnings)
-      : request.has("precision") ? quantised_to(request.among("precision", kServedWeightTypes),
-                                                checkpoint.shape.has_experts())
-                                 : read_quantisation(checkpoint);
+      request.has("deepspeed") ? moq_target(request.text("deepspeed"), warnings)
+      : request.has(precision) ? quantised_to(request.among(precision, kServedWeightTypes),
+                                              checkpoint.shape.has_experts())
+                               : read_quantisation(checkpoint);
   if (const std::filesystem::path file(checkpoint.origin); file.filename() == "config.json")
     job.checkpoint = file.has_parent_path() ? file.parent_path() : ".";
   job.contents = checkpoint.contents;
@@ -243,6 +244,10 @@ ServingJob read_serving_job(const Fields& request, Warnings& warnings) {
   read_pins(request, job);
   job.given = {request.has("memory_fraction"), request.has("max_batch"),
                request.has("max_batch_tokens")};
+  if (job.checkpoint.empty()) job.unsaid.set("model", request.raw("model"));
+  for (const char* key : {"precision", "year", "acceptance_rate", "draft_model", "image_size"}) {
+    if (request.has(key)) job.unsaid.set(key, request.raw(key));
+  }
   job.offers = read_offers(request, job, read_cache_precision(request, fp8_cache));
   return job;
 }

@@ -50,6 +50,7 @@ struct ServingJob {
   std::string checkpoint;       ///< Its folder or its id on the hub; else empty.
   bool is_requantised = false;  ///< The weights' type is not the checkpoint's.
   CheckpointContents contents;
+  Value unsaid;  ///< The request's keys that no server's flag says.
   std::shared_ptr<const ServedModel> draft;
   Drafter drafter = Drafter::none;
   Speculation speculation;

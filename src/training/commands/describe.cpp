@@ -5,6 +5,8 @@
 
 #include "core/base/text.h"
 #include "core/io/ds_file.h"
+#include "core/stack/stack_job.h"
+#include "training/commands/read_back.h"
 #include "training/fit/intervals.h"
 #include "training/frameworks/adapter.h"
 #include "training/frameworks/deepspeed/write_config.h"
@@ -50,6 +52,8 @@ Value describe_launch(const Training& training, const Layout& layout) {
                     "--out` writes them all.",
                     listed(training.request.config->left_out, "and")));
   }
+  if (!launch.command.empty())
+    launch.command.insert(0, annotation_of(keys_left_unsaid(training, layout, launch)));
   Value::List files;
   for (const LaunchFile& file : launch.files)
     files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});

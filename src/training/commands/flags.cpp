@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/stack/stack_job.h"
 #include "training/job/layout_keys.h"
 
 namespace flopcast {
@@ -44,6 +45,7 @@ std::vector<FlagGroup> training_flags(const FlagGroup& own) {
         real("tokens", "N", "Tokens to train on, as 15e12 or 15T: gives days and kWh"),
         real("steps", "N", "Steps to train for, in place of --tokens"),
         repeated({pairs, "price", "DOLLARS", "The price of one GPU for an hour"})}},
+      {"Your own files", own_file_flags()},
       own};
   for (const FlagGroup& group : layout_flags()) groups.push_back(group);
   groups.push_back({"Images",

@@ -8,6 +8,7 @@
 #include "training/commands/advice.h"
 #include "training/commands/describe.h"
 #include "training/commands/flags.h"
+#include "training/commands/own_job.h"
 #include "training/commands/views.h"
 #include "training/fit/intervals.h"
 #include "training/frameworks/adapter.h"
@@ -230,9 +231,12 @@ Answer plan(const Fields& given) {
   Fields request = with_layout_file(given);
   const Count least_batch = take_least_batch(request);
   Warnings of_files;
+  std::optional<OwnJob> own;
+  if (names_own_files(request)) request = own.emplace(request, of_files).opened();
   const TrainingRequest asked = read_request(request, of_files);
   Answer answer = asks_for_cluster(request) ? plan_cluster(asked, least_batch)
                                             : plan_layouts(on_its_machine(asked), least_batch);
+  if (own) answer.document.merge(own->describe_beside(answer.document.at("plans.0.layout")));
   of_files.add(answer.warnings);
   answer.warnings = of_files;
   return answer;
@@ -244,7 +248,6 @@ const RegisteredCommand kPlan({
     .summary = "Find the best training layouts; a layout's flag pins that choice",
     .example = "flopcast plan llama-3-70b --gpu h100-sxm-80gb --gpus 512 --tokens 15T --price 2.5",
     .arguments = {flag::any_model()},
-    .needs_argument = true,
     .flags = training_flags(
         {"The search",
          {flag::count("top", "How many strategies to show", Range{1, 1000}, 10),

@@ -217,6 +217,7 @@ Outline plan_view(const Answer& answer) {
   const Value& winner = plans.front();
   Outline outline = job_outline(answer, answer.pictures["job"]);
   if (chose_cluster) add_clusters(outline, answer.document);
+  add_own_job(outline, answer);
   outline.add({plans_of_rank(plans, 1) > 1 ? "The winner, the simplest in a tie" : "The winner",
                {chosen_settings(answer, winner["layout"]), speed_figures(winner)}});
   for (Section section : {time_section(winner), memory_section(answer, winner)}) {

@@ -53,14 +53,16 @@ Answer predict(const Fields& given) {
   static_cast<void>(threads_of(given));  // One is enough.
   if (given.has("runs")) return predict_runs(given);
 
-  if (!given.has("model"))
-    refuse("name a model, or a table with --runs; see `flopcast predict --help`");
+  if (!given.has("model") && !given.has("from"))
+    refuse(
+        "name a model, your own file with --from, or a table with --runs; see `flopcast predict "
+        "--help`");
   if (given.has("decimal"))
     given.fail("decimal", "goes with a table; give --runs, or leave it out");
   Answer answer;
+  const Fields request = with_own_files(given, answer.warnings);
   const Training training =
-      checked(resolve(on_its_machine(read_request(with_layout_file(given), answer.warnings)),
-                      Open::nothing),
+      checked(resolve(on_its_machine(read_request(request, answer.warnings)), Open::nothing),
               answer.warnings);
   const Job& job = training.job;
   if (training.places.has("out")) training.places.fail("out", "is a flag of `plan`; leave it out");

@@ -38,6 +38,9 @@ void add_whole_run(Outline& outline, const Value& prediction);
 /// Of a plan that chose its cluster.
 void add_clusters(Outline& outline, const Value& plan);
 
+/// Of a plan from the user's own files.
+void add_own_job(Outline& outline, const Answer& answer);
+
 /// Of a plan with a `crossover`.
 void add_crossover(Outline& outline, const Value& crossover);
 

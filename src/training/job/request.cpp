@@ -13,6 +13,7 @@
 #include "core/io/json.h"
 #include "core/model/catalogue.h"
 #include "core/model/vision.h"
+#include "core/stack/stack_job.h"
 
 namespace flopcast {
 namespace {
@@ -198,15 +199,29 @@ Fields with_layout_file(const Fields& request) {
   return merged;
 }
 
+Fields with_own_files(const Fields& flags, Warnings& warnings) {
+  return with_stack_job(with_layout_file(flags), JobKind::training, warnings);
+}
+
 TrainingRequest read_request(const Fields& flags, Warnings& warnings) {
+  Transformer model = requested_model(flags, warnings);
+  read_images(flags, model, warnings);
+  model.mtp_layers = flags.integer("mtp_layers", {0, 16}, model.mtp_layers);
+  return read_request_of(std::move(model), flags, warnings);
+}
+
+TrainingRequest read_request_of(Transformer model, const Fields& flags, Warnings& warnings) {
   TrainingRequest request;
-  request.model = load_model_or_trace(flags.text("model"), warnings);
-  read_images(flags, request.model, warnings);
-  request.model.mtp_layers = flags.integer("mtp_layers", {0, 16}, request.model.mtp_layers);
+  request.model = std::move(model);
   request.pins = read_pins(flags);
   request.budget = read_budget(flags);
   if (flags.has("deepspeed")) {
-    request.config = read_ds_config(flags.text("deepspeed"), warnings);
+    const Value& stated = flags.raw("deepspeed");
+    request.config =
+        stated.is<Value::Map>()
+            ? ds_config_of(ds_file_of(stated["config"], stated["origin"].text(), warnings),
+                           warnings)
+            : read_ds_config(flags.text("deepspeed"), warnings);
     request.budget.length.curriculum = request.config->curriculum;
   }
   request.eigenvalues =
@@ -242,7 +257,8 @@ Training resolve(const TrainingRequest& request, Open open) {
                           "a length of {} is past the {} positions that {} was made for",
                           job.layout.seq_len, context, job.workload.name);
   }
-  warn_of_idle_keys(training, open);
+  // A stack's own defaults are pins too, and the user never wrote those.
+  if (!request.flags.has("from")) warn_of_idle_keys(training, open);
   return training;
 }
 

@@ -49,8 +49,12 @@ struct Training : ConfiguredPins {
 /// The flags, with the keys of their `layout` file behind their own.
 Fields with_layout_file(const Fields& flags);
 
+/// The same, with the keys of the files that `from` names behind both.
+Fields with_own_files(const Fields& flags, Warnings& warnings);
+
 /// All but the machine and its price, of which `plan` may compare several.
 TrainingRequest read_request(const Fields& flags, Warnings& warnings);
+TrainingRequest read_request_of(Transformer model, const Fields& flags, Warnings& warnings);
 /// With the one machine that the flags name.
 TrainingRequest on_its_machine(TrainingRequest request);
 

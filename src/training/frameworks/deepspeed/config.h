@@ -20,9 +20,12 @@ struct DsConfig : DsFile {
   Moq moq;
 };
 
-inline DsConfig read_ds_config(const std::string& path, Warnings& warnings) {
-  const DsFile file = read_ds_file(path, warnings);
+inline DsConfig ds_config_of(const DsFile& file, Warnings& warnings) {
   return {file, read_curriculum(file.keys, warnings), read_moq(file.keys, warnings)};
+}
+
+inline DsConfig read_ds_config(const std::string& path, Warnings& warnings) {
+  return ds_config_of(read_ds_file(path, warnings), warnings);
 }
 
 /// The sizes in `zero_optimization` but reduce_bucket_size, each perhaps under a longer name too.

@@ -1,0 +1,45 @@
+# What the engines share. Each names its `replicas`, `weights`, `cache` and so on.
+extends: _serving
+rank: 10
+terms:
+  # A model without a flag follows the program.
+  last_word: raw.arguments[-1] if len(raw.arguments ?? 0) > 1 else null
+  word_before: raw.arguments[-2] if last_word != null else null
+  replicas: 1
+keys:
+  gpus: job.tp * job.pp * replicas if job.prefill_gpus == null else null
+  # This says how the weights are stored, or has them quantised as they load.
+  load_precision: >-
+    'mxfp4' if 'mxfp4' in weights else 'fp4' if 'fp4' in weights
+    else 'int4' if 'awq' in weights or 'gptq' in weights or 'bitsandbytes' in weights
+    else 'int8' if 'w8a8_int8' in weights
+    else 'fp8' if weights in ['fp8', 'w8a8_fp8', 'fbgemm_fp8', 'modelopt_fp8'] else null
+  kv_cache_precision: >-
+    'fp8' if 'fp8' in cache else 'bf16' if cache in ['bf16', 'bfloat16'] else null
+  draft_tokens: drafted if speculates else null
+refusals:
+  speculation:
+    if: speculates and job.acceptance_rate == null
+    say: gains as much as its drafts are accepted; give --acceptance-rate, such as 0.7
+warnings:
+  quantization:
+    if: >-
+      weights != null and (job.precision ?? job.load_precision) == null
+      and not weights in ['compressed-tensors', 'modelopt', 'quark']
+    say: is priced as the checkpoint's own type; give --precision
+  kv_cache_dtype:
+    if: job.kv_cache_precision == null and not (cache ?? 'auto') in ['auto', 'float16']
+    say: is priced as the checkpoint's own type; give --kv-cache-precision
+  dtype:
+    if: dtype in ['float', 'float32']
+    say: is priced as 16 bits
+  prefix_caching:
+    if: job.prefix_hit_rate and not caches_prefixes
+    say: is off, so this server would not reach the --prefix-hit-rate
+  disaggregation:
+    if: is_one_pool and job.prefill_gpus == null
+    say: makes this server one of two pools, and it is priced as doing all; give --prefill-gpus
+harmless: [config, "launcher.*", nnodes, node_rank, headless, served_model_name, trust_remote_code,
+           "*tokenizer*", "*chat_template*", "*_parser*", "*tool*", "*log_*", "*_log", "*metrics*",
+           "*timeout*", "ssl_*", "allow*", "*revision", "*_dir", load_format, "model_loader*",
+           "*generation_config*", stream_interval, root_path, "otlp_*"]

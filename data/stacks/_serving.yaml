@@ -1,0 +1,2 @@
+extends: _common
+kind: serving

@@ -1,0 +1,16 @@
+# A training job of which only its launcher is known.
+extends: _common
+kind: training
+terms:
+  on_a_node: >-
+    launcher.nproc_per_node ?? nproc_per_node ?? launcher.num_gpus ?? env.nproc_per_node
+    ?? slurm.gpus_per_node ?? len(split(env.cuda_visible_devices))
+keys:
+  gpus: launcher.num_processes ?? (null if on_a_node == null else nodes * on_a_node)
+  gpus_per_node: on_a_node if on_a_node != null and nodes > 1 else null
+harmless: ["launcher.node_rank", "launcher.standalone", "launcher.m", "launcher.module", "*rdzv*",
+           "lr*", "*learning_rate*", "*weight_decay*", "*warmup*"]
+edits:
+  ds_config.zero_optimization.stage: job.zero_stage
+  ds_config.train_micro_batch_size_per_gpu: job.micro_batch
+  ds_config.gradient_accumulation_steps: job.global_batch // (job.micro_batch * job.dp)

@@ -1,0 +1,180 @@
+#include "training/commands/own_job.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/io/scan.h"
+#include "training/commands/describe.h"
+#include "training/commands/plan.h"
+#include "training/fit/intervals.h"
+#include "training/frameworks/adapter.h"
+#include "training/job/rules.h"
+#include "training/search/ranking.h"
+
+namespace flopcast {
+namespace {
+
+constexpr std::size_t kMostRounds = 6;
+constexpr double kWorthEditing = 1.015;
+
+// The searched keys, in groups that seldom change apart.
+const std::vector<std::vector<Key>>& choices() {
+  using enum Key;
+  static const std::vector<std::vector<Key>> groups{
+      {micro_batch},
+      {recompute, selective_kind, recompute_layers},
+      {tp, sequence_parallel, expert_tp},
+      {pp, virtual_stages, schedule, embedding_as_layer},
+      {cp, cp_comm},
+      {ep, expert_tp, deepep, a2a_overlap},
+      {zero_stage, shard_group},
+      {attention_kernel},
+      {cuda_graphs},
+      {fused_loss}};
+  return groups;
+}
+
+// These leave the training as it is, and are not searched since a framework's best is plain.
+constexpr std::array kSwitches{Key::tp_overlap, Key::grad_overlap, Key::flash_attention,
+                               Key::compile};
+
+Value describe_edit(const SettingEdit& edit) {
+  const std::string_view key = edit.key.starts_with("launcher.") ? after(edit.key, ".") : edit.key;
+  return Value::Map{{"file", edit.file}, {"key", key}, {"from", edit.from}, {"to", edit.to}};
+}
+
+}  // namespace
+
+OwnJob::OwnJob(Fields flags, Warnings& warnings)
+    : flags_(std::move(flags)), files_(flags_, JobKind::training, warnings) {
+  const Fields request = merged(files_, warnings);
+  if (asks_for_cluster(request)) return;
+  const Training training =
+      checked(resolve(on_its_machine(read_request(request, warnings)), Open::nothing), warnings);
+  const Job& job = training.job;
+  check_job(job, training.places);
+  versions_.push_back({files_, job, job.estimate(job.layout)});
+  for (std::size_t round = 0; round < kMostRounds; ++round) {
+    std::vector<Value> layouts;
+    for (const Layout& layout : neighbours()) layouts.push_back(layout_keys(job, layout));
+    if (!take_best(layouts)) break;
+  }
+}
+
+Fields OwnJob::merged(const StackJob& files, Warnings& warnings) const {
+  return with_stated_keys(flags_, files.keys(flags_, warnings), files.origin());
+}
+
+Fields OwnJob::opened() const {
+  Warnings ignored;
+  Value keys = (versions_.empty() ? files_ : versions_.back().files).keys(flags_, ignored);
+  for (const Key key : kKeys) {
+    if (is_among(row_of(key).search, Searched::always, Searched::derived))
+      keys.erase(row_of(key).name);
+  }
+  for (const Key key : {Key::tp_overlap, Key::grad_overlap, Key::flash_attention,
+                        Key::recompute_modules, Key::dispatcher})
+    keys.erase(row_of(key).name);
+  if (versions_.empty()) {
+    for (const char* key : {"gpus", "gpus_per_node"}) keys.erase(key);
+  }
+  return with_stated_keys(flags_, keys, files_.origin());
+}
+
+// The best layouts that differ from the last version in one choice or two.
+std::vector<Layout> OwnJob::neighbours() const {
+  const Job& job = versions_.back().job;
+  const KeySet by_flags = read_pins(flags_).keys();
+  const bool shards_over_all = job.layout.shard_group == job.layout.dp * job.layout.cp;
+  std::vector<Layout> layouts;
+  for (auto first = choices().begin(); first != choices().end(); ++first) {
+    for (auto second = first; second != choices().end(); ++second) {
+      Space space;
+      for (const Key key : kKeys) {
+        const bool is_open =
+            std::ranges::count(*first, key) + std::ranges::count(*second, key) > 0 ||
+            key == Key::dp || (key == Key::shard_group && shards_over_all);
+        space.pinned.set(key, by_flags.has(key) || !is_open);
+      }
+      for (const Candidate& each : rank_layouts(job, space, 1, 1).best) {
+        if (std::ranges::count(layouts, each.layout) == 0) layouts.push_back(each.layout);
+      }
+    }
+  }
+  for (const Key key : kSwitches) {
+    LayoutPins on;
+    on.read(lone_flag(row_of(key).name, 1), key);
+    if (!by_flags.has(key)) layouts.push_back(on.applied_to(job.layout));
+  }
+  return layouts;
+}
+
+// The edited files are read again, so that a gain is that of the edits as they are shown.
+std::optional<OwnJob::Version> OwnJob::edited(const Value& keys) const {
+  const Version& last = versions_.back();
+  std::vector<SettingEdit> edits = last.files.edits(layout_keys(last.job, last.job.layout), keys);
+  if (edits.empty()) return {};
+  StackJob files = last.files.with(edits);
+  try {
+    Warnings ignored;
+    const Job job = checked(resolve(on_its_machine(read_request(merged(files, ignored), ignored)),
+                                    Open::nothing),
+                            ignored)
+                        .job;
+    if (setting_problem(job) || layout_problem(job, job.layout) ||
+        job.layout.tokens_per_step() != last.job.layout.tokens_per_step())
+      return {};
+    const auto obstacle = [](const Job& each) {
+      return launch_obstacle(each, each.effective(each.layout));
+    };
+    if (!obstacle(job).empty() && obstacle(job) != obstacle(last.job)) return {};
+    return Version{std::move(files), job, job.estimate(job.layout), std::move(edits)};
+  } catch (const InputError&) {  // The stack cannot say that layout.
+    return {};
+  }
+}
+
+// Takes what gains most for each setting that it changes. A job that does not fit has to first.
+bool OwnJob::take_best(const std::vector<Value>& layouts) {
+  const Version& last = versions_.back();
+  std::optional<Version> best;
+  double best_merit = 0;
+  for (const Value& keys : layouts) {
+    std::optional<Version> next = edited(keys);
+    if (!next || !next->estimate.fits) continue;
+    const double speedup = last.estimate.step / next->estimate.step;
+    const bool is_safe = fits_safely(next->job, next->estimate) ||
+                         next->estimate.memory.needed <= last.estimate.memory.needed;
+    if (last.estimate.fits && (speedup < kWorthEditing || !is_safe)) continue;
+    const double merit = (last.estimate.fits ? std::log(speedup) : speedup) / next->edits.size();
+    if (merit <= best_merit) continue;
+    best_merit = merit;
+    best = std::move(next);
+  }
+  if (best) versions_.push_back(std::move(*best));
+  return best.has_value();
+}
+
+Value OwnJob::describe_beside(const Value& winner) {
+  if (versions_.empty()) return Value::Map();
+  if (!winner.is_null()) take_best({winner});
+  const Version& first = versions_.front();
+  Warnings ignored;
+  const RunBudget budget = on_its_machine(read_request(merged(files_, ignored), ignored)).budget;
+  Value yours = Value::Map{{"file", files_.origin()}, {"stack", files_.stack()}};
+  yours.merge(describe(first.job, first.job.layout, first.estimate, budget));
+  Value::List steps;
+  for (std::size_t i = 1; i < versions_.size(); ++i) {
+    const Estimate& estimate = versions_[i].estimate;
+    Value::List changes;
+    for (const SettingEdit& edit : versions_[i].edits) changes.push_back(describe_edit(edit));
+    steps.emplace_back(Value::Map{{"changes", changes},
+                                  {"step_time_s", estimate.step.value},
+                                  {"gain", 1 - estimate.step / versions_[i - 1].estimate.step},
+                                  {"peak_memory_gib", estimate.memory.allocated / kGiB}});
+  }
+  return Value::Map{{"your_job", std::move(yours)}, {"edits", std::move(steps)}};
+}
+
+}  // namespace flopcast
