@@ -172,12 +172,14 @@ refusals:
     say: makes this reinforcement learning, whose rollouts are not priced; price its training
       without it, and its generation with flopcast inference
   language_model_type:
-    if: has.language_model_type or 'vlm' in model_provider
-      or has.image_token_id or has.total_seq_length
+    if: language_model_type != null or model_provider != null
     say: or its like adds a tower whose sizes are in the code; give the job as flags, with a
       multimodal MODEL and --images
   skip_train:
     say: leaves nothing to price; remove it
+  num_layers:
+    if: job.model == null and depth == null
+    say: or another of the model's sizes is in a checkpoint or in code; give the MODEL before --from
 warnings:
   pipeline_model_parallel_layout:
     if: job.pp > 1 and is_split_by_hand

@@ -130,9 +130,6 @@ refusals:
     if: job.model == null and ('Bert' in raw.tokenizer_type or 'pretrain_bert' in program
       or 'pretrain_t5' in program)
     say: is an encoder's, whose shape is not read from flags; give the MODEL, such as bert-large
-  num_layers:
-    if: job.model == null and depth == null
-    say: or another of the model's sizes is in a checkpoint or in code; give the MODEL before --from
 # Constants of the model.
 harmless: ["rope_*", "use_rope_scaling", "no_rope_freq", "*zero_centered_gamma",
            "rotary_*", "*yarn*", "mscale*", "original_max_position_embeddings", "*_eps",

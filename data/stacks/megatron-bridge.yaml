@@ -16,7 +16,9 @@ defaults:
   cross_entropy_loss_fusion: true
   # Megatron's names, from its own.
   seq_length: sequence_length
-  attention_backend: attention_backend._name_ ?? 'auto'
+  attention_backend: >-
+    ['flash', 'fused', 'unfused', 'local', 'auto'][(attention_backend._args_[0] ?? 5) - 1]
+  main_grads_dtype: main_grads_dtype._target_
   exp_avg_dtype: exp_avg_dtype._target_
   grad_reduce_in_bf16: (mixed_precision.grad_reduce_in_fp32 ?? grad_reduce_in_fp32) == false
   accumulate_allreduce_grads_in_fp32: grad_reduce_in_fp32 ?? true
@@ -84,4 +86,11 @@ edits:
   rerun_state_machine.check_for_nan_in_loss: job.cuda_graphs != 'full_iteration'
 harmless: ["*_target_", "*_call_", "*_args_", recipe, config_file, "checkpoint.*", "logger.*",
            "scheduler.*", "dataset.*", "data.*", "tokenizer.*", "validation.*", "profiling.*",
-           "rng.*", "rerun_state_machine.*", "ft.*", "straggler.*", "peft.*", "*_fusion"]
+           "rng.*", "rerun_state_machine.*", "ft.*", "straggler.*", "peft.*", "*_fusion",
+           # A saved config has every default, and these are seldom anything else.
+           "*.generation_config.*", "*_freq_factor", "scale_factor", "old_context_len",
+           "tp_comm_*", "*p2p*", "*bucket*",
+           "align_*", "average_in_*", "barrier_*", "*scatter*", "deallocate_*", "parallel_output",
+           "cuda_graph_*", "cpu_offloading_*", "fp?_wgrad", "fp4_recipe", "*_in_bf16", "*_rank",
+           "*_num_sms", "mlp_chunks_for_prefill", "microbatch_group_*", "use_mamba_mem_eff_path",
+           "preserve_fp32_weights", "outer_dp_*", "pin_cpu_*", "sgd_*", "muon_*", "wgrad_*"]

@@ -3,6 +3,7 @@ extends: megatron
 when: >-
   'megatron sft' in program or 'megatron pt' in program or 'megatron rlhf' in program
   or 'megatron export' in program
+  or (program == null and raw.model != null and raw.dataset != null and has.micro_batch_size)
 rank: 4
 hyphens: null
 defaults:
@@ -16,10 +17,13 @@ defaults:
   recompute_granularity: "'selective'"
   attention_backend: "'flash'"
   cross_entropy_loss_fusion: true
-  sft: "'megatron sft' in program"
 terms:
   depth: null
+  method: >-
+    rlhf_type ?? ('dpo' if 'megatron rlhf' in program else 'pretrain' if 'megatron pt' in program
+    else 'export' if 'megatron export' in program else 'sft')
 keys:
+  task: method
   model: model ?? replace(mcore_model ?? load, '-mcore', '')
   lora_rank: (lora_rank ?? 8) if (tuner_type ?? train_type) == 'lora' else null
   lora_targets: >-
@@ -28,8 +32,8 @@ keys:
 refusals:
   train_iters: null
   megatron:
-    if: not (sft or 'megatron pt' in program)
-    say: is priced only as `megatron sft` or `megatron pt`; give the job as flags
+    if: not method in ['pretrain', 'sft', 'dpo']
+    say: is priced only for pretraining, SFT and DPO; give the job as flags
 warnings:
   packing:
     if: not packing

@@ -3,7 +3,7 @@ extends: _hugging-face
 rank: -10
 when: >-
   'swift sft' in program or 'swift pt' in program or 'swift rlhf' in program
-  or ((program == null or '.py' in program) and raw.model != null
+  or ((program == null or '.py' in program) and raw.model != null and not has.micro_batch_size
   and (has.tuner_type or has.train_type or has.rlhf_type or 'swift/cli/' in words.raw.arguments
   or (program == null and has.dataset and has.per_device_train_batch_size)))
 ds_config: >-

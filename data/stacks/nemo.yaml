@@ -35,6 +35,7 @@ defaults:
     'optim_grads' if fsdp_sharding_strategy == 'grad' else 'optim_grads_params'
   optimizer: "'adam' if 'adam' in optim.name or use_distributed_optimizer else optim.name ?? 'adam'"
 terms:
+  is_visual: has.model.vision or has.model.mm_cfg or has.img_h or has.unet_config or has.unet
   old_release: null
   uses_fp8: fp8
   is_gated: gated_linear_unit or 'glu' in activation
@@ -49,11 +50,12 @@ keys:
     or 'attention_dense' in target_modules else 'qv'
 refusals:
   train_iters: null
+  num_layers: {if: job.model == null and depth == null and not is_visual}
   model.encoder:
     if: job.model == null and (has.model.encoder or has.bert_binary_head)
     say: is an encoder's, whose shape is not read; give the MODEL, such as t5-base
   model.vision:
-    if: has.model.vision or has.model.mm_cfg or has.img_h or has.unet_config or has.unet
+    if: is_visual
     say: or its like makes this no language model; give the job as flags
 warnings:
   megatron_amp_o2:

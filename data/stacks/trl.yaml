@@ -16,8 +16,8 @@ terms:
   objective: >-
     'online' if 'grpo' in program or 'rloo' in program or ' ppo' in program or 'online' in program
     or 'distillation' in program or has.num_generations or has.reward_funcs or has.use_vllm
-    or has.reward_model_path or has.max_completion_length or has.max_new_tokens
-    or has.teacher_model_name_or_path
+    or has.reward_model_path or has.max_new_tokens or has.teacher_model_name_or_path
+    or (has.max_completion_length and not has.max_length)
     else 'pairs' if 'orpo' in program or 'cpo' in program or 'reward' in program
     or precompute_ref_log_probs
     else 'kto' if 'kto' in program or 'bco' in program or has.desirable_weight

@@ -59,8 +59,10 @@ void add_containers(const Value& tree, std::string& script) {
     std::string text = tree[key].is<std::string>() ? tree[key].text() : "";
     std::ranges::replace(text, '\n', ' ');
     for (const Value& word : tree[key].is<Value::List>() ? tree[key].list() : Value::List()) {
-      if (word.is<std::string>())
-        text += ' ' + (contains(word.text(), "${") ? word.text() : shell_quoted(word.text()));
+      if (!word.is<std::string>()) continue;
+      // A whole script, as after `sh -c`, expands its own variables.
+      const bool expands = contains(word.text(), "${") && !contains(word.text(), " ");
+      text += ' ' + (expands ? word.text() : shell_quoted(word.text()));
     }
     script += ' ' + text;
   }
@@ -69,8 +71,9 @@ void add_containers(const Value& tree, std::string& script) {
 
 class LaunchReader {
  public:
-  LaunchReader(const std::map<std::string, std::string>& given, FileTexts texts)
-      : given_(given), variables_(given), files_{.texts = std::move(texts)} {}
+  LaunchReader(const std::map<std::string, std::string>& given, FileTexts texts,
+               const Stacks& stacks)
+      : given_(given), stacks_(stacks), variables_(given), files_{.texts = std::move(texts)} {}
 
   void read(const std::string& path) {
     const std::string text = files_.text_of(path);
@@ -101,8 +104,8 @@ class LaunchReader {
       files_.logs.insert(path);
     } else if (extension == ".py" || extension == ".log" || contains(text, "[titan]")) {
       settings.add_assignments(text, path);
-      for (const StackRules& stack : all_stacks()) {
-        const Value& phrases = stack.file["phrases"];
+      for (const StackRules* stack : stacks_) {
+        const Value& phrases = stack->file["phrases"];
         for (const Value& phrase : phrases.is_null() ? Value::List() : phrases.list())
           settings.add_phrase(text, phrase.text(), path);
       }
@@ -278,6 +281,7 @@ class LaunchReader {
   }
 
   const std::map<std::string, std::string>& given_;
+  const Stacks& stacks_;
   shell::Variables variables_;
   StatedFiles files_;
   StatedSettings beside_;
@@ -309,9 +313,9 @@ std::string StatedFiles::text_of(const std::string& path) const {
 }
 
 StatedFiles read_stated_files(const std::vector<std::string>& paths,
-                              const std::map<std::string, std::string>& variables,
-                              FileTexts texts) {
-  LaunchReader reader(variables, std::move(texts));
+                              const std::map<std::string, std::string>& variables, FileTexts texts,
+                              const Stacks& stacks) {
+  LaunchReader reader(variables, std::move(texts), stacks);
   for (const std::string& path : paths) reader.read(path);
   return reader.done(paths.front());
 }

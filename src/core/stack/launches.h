@@ -3,6 +3,7 @@
 
 #include "core/stack/script.h"
 #include "core/stack/settings.h"
+#include "core/stack/stacks.h"
 
 namespace flopcast {
 
@@ -36,7 +37,7 @@ struct StatedFiles {
 inline constexpr std::string_view kAnnotation = "# flopcast:";
 
 StatedFiles read_stated_files(const std::vector<std::string>& paths,
-                              const std::map<std::string, std::string>& variables,
-                              FileTexts texts = {});
+                              const std::map<std::string, std::string>& variables, FileTexts texts,
+                              const Stacks& stacks);
 
 }  // namespace flopcast

@@ -179,8 +179,9 @@ StackJob::StackJob(const Fields& flags, JobKind kind, Warnings& warnings) {
   if (first.starts_with(kRecorded)) {
     restore(parse_json(first, paths.front())["stated_job"]);
   } else {
-    files_ = read_stated_files(paths, variables, {{paths.front(), first}});
-    choose_launch(kind, warnings);
+    const Stacks stacks = all_stacks();
+    files_ = read_stated_files(paths, variables, {{paths.front(), first}}, stacks);
+    choose_launch(kind, stacks, warnings);
     find_ds_config(warnings);
     name_the_rest(warnings);
   }
@@ -189,23 +190,24 @@ StackJob::StackJob(const Fields& flags, JobKind kind, Warnings& warnings) {
   });
 }
 
-StackJob::StackJob(const std::string& script, FileTexts files, JobKind kind) {
+StackJob::StackJob(const std::string& script, FileTexts files, const std::string& stack) {
   Warnings ignored;
   files[""] = script;
-  files_ = read_stated_files({""}, {}, std::move(files));
-  choose_launch(kind, ignored);
+  const Stacks stacks{&find_stack(stack)};
+  files_ = read_stated_files({""}, {}, std::move(files), stacks);
+  choose_launch(JobKind::training, stacks, ignored);
   find_ds_config(ignored);
 }
 
-void StackJob::choose_launch(JobKind kind, Warnings& warnings) {
+void StackJob::choose_launch(JobKind kind, const Stacks& stacks, Warnings& warnings) {
   const Value none;
   std::vector<std::pair<const StatedLaunch*, const StackRules*>> found;
   for (const StatedLaunch& launch : files_.launches) {
     launch_ = launch;
-    const auto stack = std::ranges::find_if(all_stacks(), [&](const StackRules& each) {
-      return Evaluation(*this, each.file, none).compute(each.file["when"]).truth();
+    const auto stack = std::ranges::find_if(stacks, [&](const StackRules* each) {
+      return Evaluation(*this, each->file, none).compute(each->file["when"]).truth();
     });
-    if (stack != all_stacks().end()) found.emplace_back(&launch, &*stack);
+    if (stack != stacks.end()) found.emplace_back(&launch, *stack);
   }
   const StatedLaunch& last = files_.launches.back();
   if (found.empty() && !(files_.annotations.is_null() && files_.ds_config.empty()))

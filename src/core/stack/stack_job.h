@@ -26,8 +26,8 @@ class StackJob {
  public:
   /// From the flags `from` and `var`.
   StackJob(const Fields& flags, JobKind kind, Warnings& warnings);
-  /// From a script and the files beside it, none of which is on a disk.
-  StackJob(const std::string& script, FileTexts files, JobKind kind);
+  /// From a training script of a known stack and the files beside it, none of which is on a disk.
+  StackJob(const std::string& script, FileTexts files, const std::string& stack);
 
   const std::string& stack() const { return stack_name_; }
   const std::string& origin() const { return launch_.origin; }
@@ -44,7 +44,7 @@ class StackJob {
  private:
   class Evaluation;
 
-  void choose_launch(JobKind kind, Warnings& warnings);
+  void choose_launch(JobKind kind, const Stacks& stacks, Warnings& warnings);
   void find_ds_config(Warnings& warnings);
   bool is_known(const std::string& key) const;
   void name_the_rest(Warnings& warnings) const;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <mutex>
 
 #include "core/base/embedded.h"
 #include "core/base/error.h"
@@ -32,13 +33,23 @@ void add_settings_in(const Value& formulas, StackRules& stack) {
   }
 }
 
-StackRules stack_of(const std::string& name, const std::map<std::string, Value>& files,
-                    int depth = 0) {
-  if (!files.contains(name) || depth > 16)
-    refuse("the stack {} is unknown, or extends itself", name);
-  const Value& own = files.at(name);
-  StackRules stack =
-      own["extends"].is_null() ? StackRules() : stack_of(own["extends"].text(), files, depth + 1);
+fs::path own_folder() {
+  const char* folder = std::getenv("FLOPCAST_STACKS");
+  return folder != nullptr ? folder : "";
+}
+
+Value file_of(const std::string& name) {
+  const fs::path own = own_folder() / (name + ".yaml");
+  if (std::error_code ignored; !own_folder().empty() && fs::exists(own, ignored))
+    return read_yaml(own);
+  if (std::ranges::count(embedded_names("stacks"), name) == 0)
+    refuse("the stack {} is unknown", in_quotes(name));
+  return embedded_yaml("stacks/" + name + ".yaml");
+}
+
+StackRules load_stack(const std::string& name) {
+  const Value own = file_of(name);
+  StackRules stack = own["extends"].is_null() ? StackRules() : find_stack(own["extends"].text());
   stack.name = name;
   stack.file.merge(own);
   for (const Value& glob : own["harmless"].is_null() ? Value::List() : own["harmless"].list())
@@ -55,35 +66,36 @@ StackRules stack_of(const std::string& name, const std::map<std::string, Value>&
   return stack;
 }
 
-std::vector<StackRules> load_stacks() {
-  std::map<std::string, Value> files;
-  for (const std::string& name : embedded_names("stacks"))
-    files[name] = embedded_yaml("stacks/" + name + ".yaml");
-  std::error_code ignored;
-  const char* folder = std::getenv("FLOPCAST_STACKS");
-  for (const auto& entry : fs::directory_iterator(folder != nullptr ? folder : "", ignored)) {
-    if (entry.path().extension() == ".yaml") files[entry.path().stem()] = read_yaml(entry.path());
-  }
-  std::vector<StackRules> stacks;
-  stacks.reserve(files.size());
-  for (const auto& entry : files) stacks.push_back(stack_of(entry.first, files));
-  std::ranges::stable_sort(stacks, {}, [](const StackRules& stack) {
-    return as_number(stack.file["rank"]).value_or(0);
-  });
-  return stacks;
-}
-
 }  // namespace
 
-const std::vector<StackRules>& all_stacks() {
-  static const std::vector<StackRules> stacks = load_stacks();
-  return stacks;
+const StackRules& find_stack(const std::string& name) {
+  static std::recursive_mutex mutex;
+  static std::map<std::string, StackRules> loaded;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = loaded.find(name); found != loaded.end()) return found->second;
+  // It is there while it loads, so that a stack that extends itself adds nothing.
+  StackRules& stack = loaded[name];
+  try {
+    return stack = load_stack(name);
+  } catch (const InputError&) {
+    loaded.erase(name);
+    throw;
+  }
 }
 
-const StackRules& find_stack(const std::string& name) {
-  const auto found = std::ranges::find(all_stacks(), name, &StackRules::name);
-  if (found == all_stacks().end()) refuse("the stack {} is unknown", in_quotes(name));
-  return *found;
+Stacks all_stacks() {
+  std::set<std::string> names;
+  for (const std::string& name : embedded_names("stacks")) names.insert(name);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(own_folder(), ignored)) {
+    if (entry.path().extension() == ".yaml") names.insert(entry.path().stem());
+  }
+  Stacks stacks;
+  for (const std::string& name : names) stacks.push_back(&find_stack(name));
+  std::ranges::stable_sort(stacks, {}, [](const StackRules* stack) {
+    return as_number(stack->file["rank"]).value_or(0);
+  });
+  return stacks;
 }
 
 const Value::Map& entries_of(const Value& map) {

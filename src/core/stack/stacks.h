@@ -17,9 +17,12 @@ struct StackRules {
   std::vector<std::string> harmless;        ///< Globs of those that bear on no cost.
 };
 
-/// In the order in which they are tried. The folder FLOPCAST_STACKS is searched first.
-const std::vector<StackRules>& all_stacks();
+using Stacks = std::vector<const StackRules*>;
+
+/// The folder FLOPCAST_STACKS is searched first. Each is loaded once, when it is needed.
 const StackRules& find_stack(const std::string& name);
+/// In the order in which they are tried.
+Stacks all_stacks();
 
 /// None if it is no map.
 const Value::Map& entries_of(const Value& map);

@@ -27,7 +27,7 @@ const std::vector<std::vector<Key>>& choices() {
       {tp, sequence_parallel, expert_tp},
       {pp, virtual_stages, schedule, embedding_as_layer},
       {cp, cp_comm},
-      {ep, expert_tp, deepep, a2a_overlap},
+      {ep, expert_tp, deepep, dispatcher, a2a_overlap},
       {zero_stage, shard_group},
       {attention_kernel},
       {cuda_graphs},
@@ -36,8 +36,26 @@ const std::vector<std::vector<Key>>& choices() {
 }
 
 // These leave the training as it is, and are not searched since a framework's best is plain.
-constexpr std::array kSwitches{Key::tp_overlap, Key::grad_overlap, Key::flash_attention,
-                               Key::compile};
+const auto& switches() {
+  static const auto kSwitches = std::to_array<LayoutPins>(
+      {{.tp_overlap = true},
+       {.grad_overlap = true},
+       {.flash_attention = true},
+       {.compile = true},
+       {.offload_optimizer = Offload::none, .offload_param = Offload::none}});
+  return kSwitches;
+}
+
+// Most stacks have a plain flag only for stages of equal depth.
+std::vector<Layout> with_even_stages(Layout layout, Count layers) {
+  std::vector<Layout> layouts;
+  layout.embedding_as_layer = false;
+  const Count most = layout.pp > 1 ? std::min(layers / layout.pp, 2 * layout.virtual_stages) : 0;
+  for (layout.virtual_stages = 1; layout.virtual_stages <= most; ++layout.virtual_stages) {
+    if (layers % (layout.pp * layout.virtual_stages) == 0) layouts.push_back(layout);
+  }
+  return layouts;
+}
 
 Value describe_edit(const SettingEdit& edit) {
   const std::string_view key = edit.key.starts_with("launcher.") ? after(edit.key, ".") : edit.key;
@@ -70,8 +88,7 @@ Fields OwnJob::opened() const {
   Warnings ignored;
   Value keys = (versions_.empty() ? files_ : versions_.back().files).keys(flags_, ignored);
   for (const Key key : kKeys) {
-    if (is_among(row_of(key).search, Searched::always, Searched::derived))
-      keys.erase(row_of(key).name);
+    if (row_of(key).search != Searched::never) keys.erase(row_of(key).name);
   }
   for (const Key key : {Key::tp_overlap, Key::grad_overlap, Key::flash_attention,
                         Key::recompute_modules, Key::dispatcher})
@@ -88,6 +105,9 @@ std::vector<Layout> OwnJob::neighbours() const {
   const KeySet by_flags = read_pins(flags_).keys();
   const bool shards_over_all = job.layout.shard_group == job.layout.dp * job.layout.cp;
   std::vector<Layout> layouts;
+  const auto add = [&](const Layout& layout) {
+    if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
+  };
   for (auto first = choices().begin(); first != choices().end(); ++first) {
     for (auto second = first; second != choices().end(); ++second) {
       Space space;
@@ -98,15 +118,14 @@ std::vector<Layout> OwnJob::neighbours() const {
         space.pinned.set(key, by_flags.has(key) || !is_open);
       }
       for (const Candidate& each : rank_layouts(job, space, 1, 1).best) {
-        if (std::ranges::count(layouts, each.layout) == 0) layouts.push_back(each.layout);
+        add(each.layout);
+        for (const Layout& even : with_even_stages(each.layout, std::ssize(job.model.layers)))
+          add(even);
       }
     }
   }
-  for (const Key key : kSwitches) {
-    LayoutPins on;
-    on.read(lone_flag(row_of(key).name, 1), key);
-    if (!by_flags.has(key)) layouts.push_back(on.applied_to(job.layout));
-  }
+  for (const LayoutPins& change : switches())
+    add(change.with(read_pins(flags_)).applied_to(job.layout));
   return layouts;
 }
 

@@ -7,7 +7,7 @@
 #include "core/model/catalogue.h"
 #include "core/model/readers.h"
 #include "core/stack/stack_job.h"
-#include "core/stack/stacks.h"
+#include "training/frameworks/adapter.h"
 
 namespace flopcast {
 namespace {
@@ -47,12 +47,16 @@ bool says_model(const StackJob& files, const Job& job, const Layout& layout, con
 
 Value keys_left_unsaid(const Training& training, const Layout& layout, const Launch& launch) {
   const Job& job = training.job;
-  const Value wanted = layout_keys(job, job.effective(layout));
+  Value wanted = layout_keys(job, job.effective(layout));
+  // A ds_config spells the default out.
+  if (layout.reduce_bucket == 0) wanted.erase("reduce_bucket");
+  const Adapter& adapter = *job.framework.launches.adapter;
   FileTexts texts;
   for (const LaunchFile& file : launch.files) texts[file.name] = file.text;
   Value unsaid = Value::Map();
   try {
-    const StackJob files(launch.command, std::move(texts), JobKind::training);
+    const StackJob files(launch.command, std::move(texts),
+                         std::string(adapter.stack.empty() ? adapter.name : adapter.stack));
     // One at a time, since a key's default may follow from those before it.
     for (bool is_whole = false; !is_whole;) {
       const Value read = keys_read(files, training, unsaid);

@@ -21,6 +21,7 @@ struct Adapter {
   Launch (*write)(const Job& job, const Layout& layout) = nullptr;
   bool writes_ds_config = false;  ///< As the first of its files.
   Obstacle without_pipeline = "has no pipeline";
+  std::string_view stack;  ///< The file under data/stacks that reads its command, if not its name.
 };
 
 /// Declared at namespace scope, it adds an adapter.

@@ -69,9 +69,9 @@ Obstacle type_obstacle(const Launches& launches, const Layout& layout) {
     return "reduces gradients in the type that it keeps them in";
   }
   if (launches.features[Feature::narrow_weights] && layout.master_dtype != DataType::fp32) {
-    const bool is_pure = layout.master_dtype == layout.precision &&
-                         layout.optimizer_dtype == layout.precision &&
-                         layout.grad_dtype == layout.precision;
+    const DataType type = unquantised(layout.precision);
+    const bool is_pure =
+        layout.master_dtype == type && layout.optimizer_dtype == type && layout.grad_dtype == type;
     return is_pure ? "" : "keeps weights, gradients and moments in one type";
   }
   if (layout.optimizer_dtype != DataType::fp32 && !launches.features[Feature::narrow_optimizer])

@@ -142,7 +142,8 @@ Launch deepspeed_launch(const Job& job, const Layout& layout) {
 const RegisteredAdapter kDeepspeed({.name = "deepspeed",
                                     .check = deepspeed_obstacle,
                                     .write = deepspeed_launch,
-                                    .writes_ds_config = true});
+                                    .writes_ds_config = true,
+                                    .stack = "megatron-deepspeed"});
 
 }  // namespace
 }  // namespace flopcast

@@ -207,7 +207,8 @@ Launch torchtitan_launch(const Job& job, const Layout& layout) {
 
 const RegisteredAdapter kTorchtitan({.name = "torchtitan",
                                      .check = torchtitan_obstacle,
-                                     .write = torchtitan_launch});
+                                     .write = torchtitan_launch,
+                                     .stack = "torchtitan-recipe"});
 
 }  // namespace
 }  // namespace flopcast

@@ -116,7 +116,8 @@ const RegisteredAdapter kTransformers(
      .check = transformers_obstacle,
      .write = transformers_launch,
      .writes_ds_config = true,
-     .without_pipeline = "has no pipeline under Hugging Face's models"});
+     .without_pipeline = "has no pipeline under Hugging Face's models",
+     .stack = "trainer"});
 
 }  // namespace
 }  // namespace flopcast
