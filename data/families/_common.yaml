@@ -13,11 +13,32 @@ traits:
   kind: "'sliding_attention' if trait.sliding_layer and trait.sliding_window else 'full_attention'"
   spelt_out_gelu: (activation_function ?? hidden_act) == 'gelu_new'
   relu: (activation_function ?? hidden_act) == 'relu'
+  activation: hidden_act ?? activation_function ?? hidden_activation
+  activation_limit: swiglu_limit
+  norm_epsilon: >-
+    rms_norm_eps ?? layer_norm_epsilon ?? layer_norm_eps ?? norm_eps ?? norm_epsilon
+    ?? layernorm_epsilon
+  rotary_base: >-
+    rope_parameters.full_attention.rope_theta ?? rope_parameters.rope_theta ?? rope_theta
+    ?? rotary_emb_base
+  rotary_scaling: rope_scaling or rope_parameters.full_attention or rope_parameters
+  normalised_top_k: norm_topk_prob ?? true
+  router_scale: routed_scaling_factor
+  router_groups: n_group
+  router_top_groups: topk_group
+  aux_loss: router_aux_loss_coef ?? aux_loss_alpha
+  aux_loss_per_sequence: seq_aux
 kinds:
   full_attention: {sliding_window: null}
   sliding_attention: {needs: sliding_window}
   chunked_attention: {needs: sliding_window}
   decoder: {cross_attention: true, sliding_window: null}
+quirks:
+  soft-capped logits: attn_logit_softcapping or final_logit_softcapping
+  clipped queries, keys and values: clip_qkv
+  constant multipliers: >-
+    embedding_multiplier or residual_multiplier or attention_multiplier or logits_scaling
+    or logit_scale or scale_emb or scale_embedding
 defaults: {}
 refusals:
   add_cross_attention: {say: is not supported in a model without an encoder}

@@ -1,7 +1,6 @@
 extends: _biased
 traits:
   gated_mlp: false
-  squared_relu: hidden_act == 'relu2'
   qk_norm: "'shared'"
 layer_parts:
   xielu: {weights: 2, if: hidden_act == 'xielu'}

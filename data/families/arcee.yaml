@@ -1,7 +1,6 @@
 extends: llama
 traits:
   gated_mlp: false
-  squared_relu: hidden_act == 'relu2'
 defaults:
   hidden_size: 2560
   intermediate_size: 18432

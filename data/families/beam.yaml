@@ -4,6 +4,8 @@ terms:
 traits:
   norm_place: "'around'"
   sliding_layer: (layer + 1) % 6 != 0 and layer + 1 < num_hidden_layers
+  router_score: "'sigmoid'"
+  balancing_bias: true
 kinds:
   full_attention: {rope_head_dim: null if rope_parameters.full_attention else 0}
 layer_parts:

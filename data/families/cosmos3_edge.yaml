@@ -1,7 +1,6 @@
 extends: _biased
 traits:
   gated_mlp: false
-  squared_relu: hidden_act == 'relu2'
   mlp_bias: mlp_bias
 defaults:
   num_hidden_layers: 28

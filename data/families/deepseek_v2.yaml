@@ -3,6 +3,10 @@ terms:
   routed: num_experts ?? n_routed_experts
 traits:
   mlp_bias: mlp_bias
+  router_score: "'softmax'"
+  balancing_bias: false
+  normalised_top_k: false
+  router_groups: n_group if topk_method == 'group_limited_greedy' else null
 refusals:
   mlp_bias:
     if: mlp_bias and not n_shared_experts

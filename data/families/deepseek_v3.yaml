@@ -1,6 +1,9 @@
 extends: _latent
 terms:
   routed: num_local_experts ?? n_routed_experts
+traits:
+  router_score: "'sigmoid'"
+  balancing_bias: true
 defaults:
   num_hidden_layers: 61
   hidden_size: 7168

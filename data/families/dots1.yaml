@@ -7,6 +7,8 @@ traits:
   sliding_layer: sliding_window != null and layer >= max_window_layers
   expert_layer: layer >= first_k_dense_replace
   shared_expert_ffn: moe_intermediate_size * n_shared_experts
+  router_score: "'sigmoid'"
+  balancing_bias: true
 defaults:
   num_hidden_layers: 62
   hidden_size: 4608

@@ -12,7 +12,7 @@ traits:
   layer_types: layer_types
   sliding_layer: (layer + 1) % global_attention_every_n_layers != 0
   gated_mlp: false
-  squared_relu: true
+  activation: "'relu2'"
   ffn_hidden: first_dense_intermediate_size
   shared_expert_ffn: shared_intermediate_size
 kinds:

@@ -7,6 +7,8 @@ traits:
   sliding_layer: sliding_window != null and (layer + 1) % sliding_window_pattern != 0
 kinds:
   full_attention: {rope_head_dim: null if sliding_window == null else 0}
+quirks:
+  layers without rotary positions: trait.sliding_window
 defaults:
   num_hidden_layers: 32
   hidden_size: 4096

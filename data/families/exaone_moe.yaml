@@ -8,6 +8,8 @@ traits:
   top_k: num_experts_per_tok
   expert_ffn_hidden: moe_intermediate_size
   shared_expert_ffn: moe_intermediate_size * num_shared_experts
+  router_score: "'sigmoid'"
+  balancing_bias: true
 defaults:
   first_k_dense_replace: 1
   moe_intermediate_size: 1024

@@ -2,6 +2,10 @@ extends: _biased
 traits:
   fp32_norm_weight: true
   bidirectional: use_bidirectional_attention or not (is_causal ?? true)
+  activation: hidden_activation ?? 'gelu_pytorch_tanh'
+quirks:
+  zero-centred norms: true
+  scaled embeddings: true
 defaults:
   num_hidden_layers: 28
   hidden_size: 3072

@@ -4,6 +4,8 @@ traits:
   sliding_window: sliding_window
   layer_types: layer_types
   sliding_layer: layer % 2 == 0
+quirks:
+  scale of attention: (query_pre_attn_scalar ?? trait.head_dim) != trait.head_dim
 defaults:
   num_hidden_layers: 26
   hidden_size: 2304

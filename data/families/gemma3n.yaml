@@ -21,6 +21,9 @@ layer_parts:
   altup_scale: {weights: hidden_size}
 output_parts:
   altup_gather: {gemm: [hidden_size, hidden_size], times: altup_num_inputs - 1}
+quirks:
+  zero-centred norms: null
+  rotary base of the sliding layers: true
 refusals:
   num_kv_shared_layers:
     if: num_kv_shared_layers >= num_hidden_layers

@@ -30,6 +30,9 @@ traits:
 layer_parts:
   branch_norm: {norm: hidden_size, times: 3, if: trait.expert_layer}
   router_scales: {weights: hidden_size + num_experts, if: trait.expert_layer}
+quirks:
+  zero-centred norms: null
+  rotary base of the sliding layers: true
 refusals:
   per_layer_config: null
   num_kv_shared_layers:

@@ -8,6 +8,8 @@ traits:
   top_k: num_experts_per_tok
   expert_ffn_hidden: moe_intermediate_size
   shared_expert_ffn: moe_intermediate_size * n_shared_experts
+  router_score: "'sigmoid'"
+  balancing_bias: true
 defaults:
   num_hidden_layers: 46
   hidden_size: 4096

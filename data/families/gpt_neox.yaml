@@ -6,6 +6,8 @@ traits:
   rotary_fraction: rope_parameters.partial_rotary_factor ?? rotary_pct
   dropout: hidden_dropout
   attention_dropout: attention_dropout
+quirks:
+  attention beside the MLP: use_parallel_residual ?? true
 defaults:
   num_hidden_layers: 44
   hidden_size: 6144

@@ -11,6 +11,9 @@ traits:
   expert_ffn_hidden: intermediate_size
   expert_bias: true
   router_bias: true
+  router_score: "'softmax'"
+  activation: "'swigluoai'"
+  activation_limit: swiglu_limit ?? 7
 defaults:
   num_hidden_layers: 36
   hidden_size: 2880

@@ -4,6 +4,7 @@ traits:
   experts: num_local_experts
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
+  router_score: "'softmax'"
 defaults:
   num_hidden_layers: 32
   hidden_size: 4096

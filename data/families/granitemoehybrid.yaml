@@ -11,6 +11,7 @@ traits:
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
   shared_expert_ffn: shared_intermediate_size
+  router_score: "'softmax'"
 kinds:
   mamba: {mixer: "'mamba2'"}
   attention: {}

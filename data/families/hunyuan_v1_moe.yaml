@@ -8,4 +8,5 @@ traits:
   top_k: at(chosen, layer)
   expert_ffn_hidden: intermediate_size
   shared_expert_ffn: intermediate_size
+  router_score: "'softmax'"
 defaults: {num_experts: 1, moe_topk: 1}

@@ -10,6 +10,14 @@ traits:
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
   shared_expert_ffn: intermediate_size
+  router_score: "'sigmoid'"
+  normalised_top_k: false
+  no_rotary_interval: no_rope_layer_interval
+quirks:
+  router weights on the experts' inputs: true
+  L2 norm on queries and keys: use_qk_norm ?? true
+  chunked attention (a sliding window stands in): attention_chunk_size
+  temperature of attention in long sequences: attn_temperature_tuning ?? true
 warnings:
   attention_chunk_size:
     say: is counted as a sliding window, which overstates attention in sequences longer than it

@@ -5,6 +5,7 @@ terms:
 traits:
   sliding_window: sliding_window
   layer_types: layer_types
+  router_score: "'softmax'"
 defaults:
   num_hidden_layers: 28
   hidden_size: 2304

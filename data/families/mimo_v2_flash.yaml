@@ -10,6 +10,8 @@ traits:
   sliding_window: sliding_window if sliding_window_size == null else sliding_window_size + 1
   layer_types: layer_types
   sliding_layer: layer > 0 and (layer + 1) % 6 != 0
+  router_score: "'sigmoid'"
+  balancing_bias: true
 kinds:
   sliding_attention: {kv_heads: 2 * num_key_value_heads, sinks: true}
 # Published configs hold these for MiMo's own code. Each warns only where it disagrees.

@@ -6,6 +6,8 @@ traits:
   qk_norm: null
   gated_attention: true
   shared_expert_ffn: moe_intermediate_size * n_shared_experts
+  router_score: "'sigmoid'"
+  balancing_bias: true
 refusals:
   use_gated_attention:
     if: not (use_gated_attention ?? true)

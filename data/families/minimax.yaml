@@ -9,6 +9,7 @@ traits:
   experts: num_experts ?? num_local_experts
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
+  router_score: "'softmax'"
 kinds:
   full_attention: {sliding_window: sliding_window}
   linear_attention: {mixer: "'lightning'"}

@@ -6,6 +6,9 @@ traits:
   rotary_fraction: >-
     rope_parameters.partial_rotary_factor ?? partial_rotary_factor
     ?? (rotary_dim / head_dim if rotary_dim != null else 1)
+  router_score: "'sigmoid'"
+  balancing_bias: true
+  router_scale: 1
 defaults:
   num_hidden_layers: 62
   hidden_size: 3072

@@ -1,4 +1,7 @@
 extends: deepseek_v3
+traits:
+  router_score: "'softmax'"
+  balancing_bias: false
 defaults:
   num_hidden_layers: 36
   hidden_size: 4096

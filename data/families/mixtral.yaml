@@ -5,4 +5,5 @@ traits:
   experts: num_experts ?? num_local_experts
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
+  router_score: "'softmax'"
 defaults: {sliding_window: null, num_local_experts: 8, num_experts_per_tok: 2}

@@ -4,7 +4,6 @@ traits:
   embedding_norm: true
   qk_norm: "'shared'"
   gated_mlp: false
-  squared_relu: hidden_act == 'relu2'
 defaults:
   num_hidden_layers: 12
   hidden_size: 768

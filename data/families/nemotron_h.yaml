@@ -10,7 +10,7 @@ traits:
   positions: "'none'"
   tied_embeddings: false
   gated_mlp: false
-  squared_relu: mlp_hidden_act == 'relu2'
+  activation: mlp_hidden_act
   mlp_bias: mlp_bias
   mamba_heads: mamba_num_heads
   mamba_head_dim: mamba_head_dim
@@ -19,6 +19,8 @@ traits:
   mamba_convolution: mamba_d_conv ?? conv_kernel
   mamba_bias: use_bias
   mamba_without_convolution_bias: not (mamba_conv_bias ?? use_conv_bias)
+  router_score: "'sigmoid'"
+  balancing_bias: true
 kinds:
   linear_attention: &mamba {mixer: "'mamba2'", without_mlp: true}
   full_attention: &attention {without_mlp: true}

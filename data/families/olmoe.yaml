@@ -6,6 +6,8 @@ traits:
   experts: num_local_experts ?? num_experts
   top_k: num_experts_per_tok
   expert_ffn_hidden: intermediate_size
+  router_score: "'softmax'"
+  normalised_top_k: norm_topk_prob
 defaults:
   num_hidden_layers: 16
   hidden_size: 2048

@@ -1,6 +1,5 @@
 extends: _classic
 traits:
-  squared_relu: hidden_act == 'relu2'
   qk_norm: "'shared' if qk_layernorm else 'none'"
   rotary_fraction: rope_parameters.partial_rotary_factor ?? partial_rotary_factor
   dropout: hidden_dropout

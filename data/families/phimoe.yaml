@@ -6,6 +6,7 @@ traits:
   head_bias: lm_head_bias
   experts: num_local_experts
   top_k: 2
+  router_score: "'sparsemixer'"
 warnings:
   num_experts_per_tok:
     if: num_experts_per_tok != 2

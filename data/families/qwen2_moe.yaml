@@ -9,6 +9,8 @@ traits:
   expert_ffn_hidden: moe_intermediate_size
   shared_expert_ffn: shared_expert_intermediate_size
   shared_expert_gate: true
+  router_score: "'softmax'"
+  normalised_top_k: norm_topk_prob
 defaults:
   num_hidden_layers: 24
   hidden_size: 2048

@@ -12,6 +12,8 @@ traits:
   linear_convolution: linear_conv_kernel_dim
 kinds:
   linear_attention: {mixer: "'gated_delta'"}
+quirks:
+  zero-centred norms: true
 defaults:
   num_hidden_layers: 32
   hidden_size: 4096

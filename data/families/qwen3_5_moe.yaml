@@ -7,6 +7,7 @@ traits:
   expert_ffn_hidden: moe_intermediate_size
   shared_expert_ffn: shared_expert_intermediate_size
   shared_expert_gate: true
+  router_score: "'softmax'"
 defaults:
   num_hidden_layers: 40
   hidden_size: 2048

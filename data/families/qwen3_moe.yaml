@@ -9,6 +9,8 @@ traits:
   experts: routed
   top_k: num_experts_per_tok
   expert_ffn_hidden: moe_intermediate_size
+  router_score: "'softmax'"
+  normalised_top_k: norm_topk_prob
 defaults:
   num_hidden_layers: 24
   hidden_size: 2048

@@ -2,6 +2,7 @@ extends: qwen3_moe
 traits:
   sliding_window: null
   sliding_layer: null
+  normalised_top_k: true
 defaults:
   intermediate_size: 5632
   num_attention_heads: 16

@@ -7,6 +7,7 @@ traits:
   expert_ffn_hidden: moe_intermediate_size
   shared_expert_ffn: shared_expert_intermediate_size
   shared_expert_gate: true
+  router_score: "'softmax'"
 refusals:
   ple_layer_ids: {say: "adds tables of hashed n-grams, which are not modelled"}
 defaults:

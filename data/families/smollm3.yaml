@@ -3,6 +3,7 @@ traits:
   sliding_window: sliding_window if use_sliding_window else null
   layer_types: layer_types
   sliding_layer: not (no_rope_layers[layer] ?? (layer + 1) % no_rope_layer_interval)
+  no_rotary_interval: no_rope_layer_interval
 defaults:
   num_hidden_layers: 36
   hidden_size: 2048

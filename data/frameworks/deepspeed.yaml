@@ -23,6 +23,8 @@ defaults:
 
 launches:
   launcher: deepspeed
+  # Later releases lack deepspeed.compression.compress, which it imports.
+  release: Megatron-DeepSpeed 4efb479 with deepspeed 0.19.6, the last release that it imports with
   zero_stages: [0, 1, 2, 3]
   pipeline_zero_stages: [0, 1]
   hybrid_zero_stages: [3]
@@ -57,6 +59,7 @@ model_codes:
     defaults: {flash_attention: 1}
     launches:
       launcher: transformers
+      release: transformers 5.27.1 with peft 0.22.0 and deepspeed 0.20.4
       pipeline_zero_stages: []
       selective_kinds: []
       schedules: [1f1b]

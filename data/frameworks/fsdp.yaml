@@ -30,6 +30,7 @@ defaults:
 
 launches:
   launcher: fsdp
+  release: torch 2.16.0
   zero_stages: [0, 2, 3]
   pipeline_zero_stages: []
   hybrid_zero_stages: [2, 3]

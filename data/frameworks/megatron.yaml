@@ -30,6 +30,7 @@ defaults:
 
 launches:
   launcher: megatron
+  release: Megatron-LM with megatron-core 0.21.0 and Transformer Engine 2.21.0
   # Stages 2 and 3 are Megatron-FSDP.
   zero_stages: [0, 1, 2, 3]
   pipeline_zero_stages: [0, 1]

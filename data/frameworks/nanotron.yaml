@@ -22,6 +22,7 @@ defaults:
 
 launches:
   launcher: nanotron
+  release: nanotron 2411b02
   zero_stages: [0, 1]
   pipeline_zero_stages: [0, 1]
   hybrid_zero_stages: []

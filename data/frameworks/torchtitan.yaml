@@ -29,6 +29,7 @@ defaults:
 
 launches:
   launcher: torchtitan
+  release: torchtitan 0.4.0
   zero_stages: [3]
   pipeline_zero_stages: [3]
   hybrid_zero_stages: [3]
@@ -42,7 +43,17 @@ launches:
   sequence_parallel: [0, 1]
   expert_parallel: true
   features: [compile, fused_loss, packed_documents, tp_overlap, deepep, embedding_as_layer,
-             narrow_optimizer]
+             narrow_optimizer, deepep_v2]
+  unwritten:
+    zero_stages: [0, 2]
+    pipeline_zero_stages: [0, 2]
+    hybrid_zero_stages: [2]
+    overlapped_zero_stages: [0, 2]
+    cp_comms: [a2a]
+    precisions: [fp4]
+    fp8_recipes: [mxfp8, nvfp4]
+    features: [fine_tuning, muon, cpu_offload, cuda_graphs, dispatchers, no_sync, narrow_reduction,
+               narrow_gradients, narrow_weights]
 
 earlier:
   - until: 2025

@@ -26,6 +26,7 @@ defaults:
 
 launches:
   launcher: trainer
+  release: transformers 5.27.1 with peft 0.22.0
   zero_stages: [0]
   overlapped_zero_stages: [0]
   schedules: [1f1b]

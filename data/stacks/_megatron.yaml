@@ -226,6 +226,6 @@ harmless:
    "rerun_mode", "launcher.u", "launcher.tee", "launcher.redirects", "launcher.hostfile",
    "launcher.force_multi",
    # The price takes these for granted, or they go with a setting that is priced.
-   "moe_grouped_gemm", "moe_permute_fusion", "attention_softmax_in_fp32", "exp_avg_sq_dtype",
+   "*moe_grouped_gemm", "moe_permute_fusion", "attention_softmax_in_fp32", "exp_avg_sq_dtype",
    "use_precision_aware_optimizer", "cuda_graph_modules", "cross_entropy_fusion_impl",
    "dsa_kernel_backend", "dsa_indexer_use_sparse_loss"]

@@ -1,5 +1,5 @@
 # The models that torchtitan registers, by the sizes that tell them apart. `ffn` is an expert's
-# width where there are experts, and `length` is where the flavour's rotary table ends.
+# width where there are experts, and `length` is the longest sequence that the flavour takes.
 flavours:
   - {module: llama3, name: 1B, layers: 16, hidden: 2048, heads: 32, kv_heads: 8, ffn: 8192,
      vocab: 128256, tied: true, length: 131072}

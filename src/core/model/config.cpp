@@ -19,7 +19,6 @@ void read_stream(const Traits& traits, Transformer& model) {
   model.norms.bias = !traits.flag("norm_without_bias");
   model.causal = !traits.flag("bidirectional");
   model.dropout = traits.fraction("dropout", 0) > 0;
-  model.squared_relu = traits.flag("squared_relu");
   if (traits.flag("spelt_out_gelu")) model.habits.activation = Spelling::spelt_out_gelu;
   if (traits.flag("relu")) model.habits.activation = Spelling::relu;
   if (model.norms.rms && traits.flag("fp32_norm_weight")) model.habits.norm = Spelling::fp32_norm;
@@ -77,6 +76,7 @@ Transformer read_language_model(const FamilyConfig& config, std::string name) {
   read_input(config.traits(), model);
   read_output(config.traits(), model);
   read_layers(config, model);
+  model.constants = read_constants(config);
   return model;
 }
 

@@ -27,7 +27,7 @@ Value family_file(const std::string& name) {
       check_format(file, 1);
       file.allow({"extends", "traits", "kinds", "terms", "defaults", "refusals", "warnings",
                   "sizes", "watched", "input_parts", "layer_parts", "output_parts", "projector",
-                  "text_defaults", "vision_defaults"});
+                  "text_defaults", "vision_defaults", "quirks"});
       file.refuse_unread();
       return file.all();
     }
@@ -65,8 +65,8 @@ void add_words(const Value& formulas, Words& words) {
 // The names in the formulas that decide a model's shape.
 Words words_read_by(const Value& family) {
   Words words;
-  for (const char* section :
-       {"traits", "terms", "kinds", "input_parts", "layer_parts", "output_parts", "projector"})
+  for (const char* section : {"traits", "terms", "kinds", "input_parts", "layer_parts",
+                              "output_parts", "projector", "quirks"})
     add_words(family[section], words);
   return words;
 }
@@ -268,6 +268,14 @@ std::vector<Part> FamilyConfig::parts(std::string_view section, std::optional<Co
                      keys["times"].is_null() ? 1 : size(keys["times"], {0, 128})});
   }
   return parts;
+}
+
+std::vector<std::string> FamilyConfig::quirks() const {
+  std::vector<std::string> names;
+  for (const auto& [name, formula] : entries(family_["quirks"])) {
+    if (compute(formula, {}).truth()) names.push_back(name);
+  }
+  return names;
 }
 
 Term FamilyConfig::compute(const Value& formula, const Place& place) const {

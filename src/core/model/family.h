@@ -52,6 +52,8 @@ class FamilyConfig {
   /// Of one in the decoder of an encoder-decoder, whose kind is `decoder`.
   Traits decoder_traits(Count layer) const { return traits_at({layer, "decoder"}); }
   std::vector<Part> parts(std::string_view section, std::optional<Count> layer = {}) const;
+  /// The names of those whose formulas hold.
+  std::vector<std::string> quirks() const;
 
  private:
   struct Place {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "core/model/constants.h"
 #include "core/model/sublayers.h"
 #include "core/model/workload.h"
 
@@ -71,11 +72,11 @@ struct Transformer {
   Count stated_ffn_hidden = 0;    ///< A column of tables of runs, even where no MLP is dense.
   Count streams = 1;              ///< Residual streams, which are mixed around each sublayer.
   bool hyper_connections = true;  ///< Else the weights that mix them are among its parts.
-  bool squared_relu = false;
   bool causal = true;
   bool dropout = false;  ///< On each sublayer's output.
   Norms norms;
   CodeHabits habits;
+  ModelConstants constants;
   ModelInput input;
   Layers layers;
   Count mtp_layers = 0;  ///< Multi-token prediction: further layers, each with its own loss.

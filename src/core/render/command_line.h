@@ -50,6 +50,7 @@ struct Launch {
   std::string command;  ///< For a shell; empty if none is known for the framework or the model.
   std::vector<LaunchFile> files;
   std::vector<std::string> notes;  ///< What the user must add or know.
+  std::string release;             ///< Of the software that the command is written for.
 };
 
 }  // namespace flopcast

@@ -57,7 +57,10 @@ Value describe_launch(const Training& training, const Layout& layout) {
   Value::List files;
   for (const LaunchFile& file : launch.files)
     files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});
-  return Value::Map{{"command", launch.command}, {"files", files}, {"notes", launch.notes}};
+  return Value::Map{{"release", launch.release},
+                    {"command", launch.command},
+                    {"files", files},
+                    {"notes", launch.notes}};
 }
 
 // What is left "auto" in the written config, as the learning rate is, only the script can know.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <map>
 
+#include "core/base/text.h"
+
 namespace flopcast {
 namespace {
 
@@ -56,7 +58,16 @@ void add_flags(CommandLine& line, std::span<const KeyFlag> flags, const Layout& 
 
 Launch launch_command(const Job& job, const EffectiveLayout& layout) {
   Launch launch = job.framework.launches.adapter->write(job, layout);
+  launch.release = job.framework.launches.release;
+  if (!launch.release.empty())
+    launch.notes.insert(launch.notes.begin(),
+                        fmt::format("The command is for {}.", launch.release));
   if (launch.command.empty()) return launch;
+  if (layout.deepep) {
+    launch.notes.push_back(fmt::format(
+        "{} is a separate install; --set deepep=0 prices the job without it.",
+        layout.dispatcher == Dispatcher::hybridep ? "HybridEP, a branch of DeepEP," : "DeepEP"));
+  }
   if (job.model.images.count > 0) launch.notes.push_back(about_images(job.model.images, layout));
   // A framework that defaults to fused attention in any precision has a kernel for fp32.
   if (layout.flash_attention && layout.precision == DataType::fp32 &&
@@ -72,6 +83,27 @@ Launch launch_command(const Job& job, const EffectiveLayout& layout) {
                     job.framework.year, kCheckedYear));
   }
   return launch;
+}
+
+void add_constant_notes(const Transformer& model, const std::vector<std::string>& lacked,
+                        std::vector<std::string>& notes) {
+  const ModelConstants& own = model.constants;
+  std::vector<std::string> unstated;
+  const auto note = [&](bool is_unstated, const char* what) {
+    if (is_unstated) unstated.emplace_back(what);
+  };
+  note(own.activation.empty(), "activation");
+  note(own.norm_epsilon == 0, "norm epsilon");
+  note(own.rotary_base == 0 && model.input.positions == Positions::rotary, "rotary base");
+  note(model.has_experts() && own.router.score.empty(), "router's score function");
+  note(model.has_experts() && own.router.balancing_bias && own.router.scale == 0, "router's scale");
+  if (!unstated.empty()) {
+    notes.push_back(fmt::format(
+        "Nothing states this model's {}, so the framework's defaults apply.", listed(unstated)));
+  }
+  if (lacked.empty()) return;
+  notes.push_back(fmt::format("It trains a model of the same cost, but without this one's {}.",
+                              listed(lacked, "and")));
 }
 
 void add_torchrun(CommandLine& line, const Job& job, const Layout& layout,

@@ -49,7 +49,12 @@ void add_torchrun(CommandLine& line, const Job& job, const Layout& layout,
                   std::vector<std::string>& notes);
 
 /// Adds the steps by which a user's own script gets the layout's adapters and frozen layers.
-void add_fine_tuning_steps(const Layout& layout, std::vector<std::string>& notes);
+void add_fine_tuning_steps(const Transformer& model, const Layout& layout,
+                           std::vector<std::string>& notes);
+
+/// Says which of the model's constants are not stated, and which the launch has `lacked`.
+void add_constant_notes(const Transformer& model, const std::vector<std::string>& lacked,
+                        std::vector<std::string>& notes);
 
 /// Parts are mostly powers of two, which need no division.
 constexpr bool divides(Count parts, Count whole) {

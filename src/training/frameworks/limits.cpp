@@ -1,8 +1,9 @@
-// What the framework's file lists, then what no framework can divide, then the launcher's own
-// rules.
+// What the machine lacks, what the framework's file lists, what no framework can divide, and then
+// the launcher's own rules.
 #include <algorithm>
 
 #include "training/frameworks/adapter.h"
+#include "training/job/gpu_support.h"
 
 namespace flopcast {
 namespace {
@@ -123,23 +124,19 @@ Obstacle technique_obstacle(const Launches& launches, const Layout& layout) {
   return {};
 }
 
-Obstacle gpu_obstacle(const Gpu& gpu, const Layout& layout) {
-  const auto is_hopper = [&] { return gpu.architecture == "hopper"; };
-  const auto is_recent = [&] { return is_hopper() || gpu.architecture == "blackwell"; };
-  if (layout.fp8_recipe == Fp8Recipe::mxfp8 && !gpu.supports(DataType::fp4))
-    return "needs tensor cores with block scales, as Blackwell has, for MXFP8";
-  if (layout.attention_kernel == AttentionChoice::flash3 && !is_hopper())
-    return "has FlashAttention-3 only on Hopper";
-  if (layout.attention_kernel == AttentionChoice::flash4 && !is_recent())
-    return "has FlashAttention-4 only on Hopper and Blackwell";
-  if (layout.dispatcher == Dispatcher::hybridep && !is_recent())
-    return "has HybridEP only on Hopper and Blackwell";
-  return {};
+Obstacle listed_obstacle(const Launches& launches, const Transformer& model, const Layout& layout) {
+  Obstacle found = type_obstacle(launches, layout);
+  if (found.empty()) found = sharding_obstacle(launches, layout);
+  if (found.empty()) found = choice_obstacle(launches, layout);
+  if (found.empty()) found = feature_obstacle(launches, model, layout);
+  if (found.empty()) found = technique_obstacle(launches, layout);
+  if (found.empty() || !launches.whole_release) return found;
+  found = listed_obstacle(*launches.whole_release, model, layout);
+  return found.empty() ? "has these settings, but flopcast cannot write their command" : found;
 }
 
 Obstacle kernel_obstacle(const Job& job, const Layout& layout) {
   using enum AttentionChoice;
-  if (layout.deepep && !job.can_run_deepep()) return "has DeepEP only over NVLink, from Ampere on";
   if (!job.framework.software.uses_liger) return {};
   if (job.model.mtp_layers > 0) return "has no MTP layers in Hugging Face's models";
   if (layout.fused_loss && !job.supports.liger) return "has no fused_loss: Liger lacks this model";
@@ -169,13 +166,9 @@ Obstacle width_obstacle(const Transformer& model, const Layout& layout) {
 Obstacle launch_obstacle(const Job& job, const EffectiveLayout& layout) {
   const Launches& launches = job.framework.launches;
   const Transformer& model = job.model;
-  Obstacle found = gpu_obstacle(job.machine.gpu, layout);
+  Obstacle found = machine_obstacle(job, layout);
   if (found.empty()) found = kernel_obstacle(job, layout);
-  if (found.empty()) found = type_obstacle(launches, layout);
-  if (found.empty()) found = sharding_obstacle(launches, layout);
-  if (found.empty()) found = choice_obstacle(launches, layout);
-  if (found.empty()) found = feature_obstacle(launches, model, layout);
-  if (found.empty()) found = technique_obstacle(launches, layout);
+  if (found.empty()) found = listed_obstacle(launches, model, layout);
   if (found.empty()) found = width_obstacle(model, layout);
   return found.empty() && launches.adapter->check != nullptr
              ? launches.adapter->check(model, layout)

@@ -1,11 +1,55 @@
 // Adapters by PEFT, and quantised weights by bitsandbytes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "core/io/yaml.h"
 #include "training/frameworks/adapter.h"
 
 namespace flopcast {
+namespace {
 
-void add_fine_tuning_steps(const Layout& layout, std::vector<std::string>& notes) {
+struct AttentionModules {
+  std::vector<std::string> qkv{"q_proj", "k_proj", "v_proj"};
+  std::vector<std::string> others{"o_proj"};
+};
+
+AttentionModules attention_modules(const Transformer& model) {
+  static const Value rows = embedded_yaml("training/attention-modules.yaml");
+  const auto names_in = [](const Value& list) {
+    std::vector<std::string> found;
+    for (const Value& name : list.list()) found.push_back(name.text());
+    return found;
+  };
+  for (const Value& row : rows.list()) {
+    if (std::ranges::count(row["families"].list(), model.family, &Value::text) > 0)
+      return {names_in(row["qkv"]), names_in(row["others"])};
+  }
+  if (model.attention().kv_lora_rank == 0) return {};
+  if (model.attention().q_lora_rank == 0)
+    return {{"q_proj", "kv_b_proj"}, {"kv_a_proj_with_mqa", "o_proj"}};
+  return {{"q_b_proj", "kv_b_proj"}, {"q_a_proj", "kv_a_proj_with_mqa", "o_proj"}};
+}
+
+void add_adapter_steps(const Transformer& model, const Layout& layout,
+                       std::vector<std::string>& notes) {
+  auto [modules, others] = attention_modules(model);
+  const bool is_fused = modules.size() == 1;
+  if (layout.lora_targets != LoraTargets::qv) {
+    modules.insert(modules.end(), others.begin(), others.end());
+  } else if (!is_fused) {
+    modules = {modules.front(), modules.back()};
+  }
+  const bool takes_all = layout.lora_targets == LoraTargets::all;
+  notes.push_back(fmt::format(
+      "Wrap it with get_peft_model and LoraConfig(r={}, target_modules={}).", layout.lora_rank,
+      takes_all ? R"("all-linear")" : fmt::format(R"(["{}"])", fmt::join(modules, R"(", ")"))));
+  if (is_fused && layout.lora_targets == LoraTargets::qv)
+    notes.push_back(fmt::format("{} is fused, so the keys are adapted too.", modules.front()));
+}
+
+}  // namespace
+
+void add_fine_tuning_steps(const Transformer& model, const Layout& layout,
+                           std::vector<std::string>& notes) {
   const char* type = layout.precision == DataType::fp16 ? "torch.float16" : "torch.bfloat16";
   if (layout.base_dtype == DataType::nf4) {
     notes.push_back(fmt::format(
@@ -15,14 +59,7 @@ void add_fine_tuning_steps(const Layout& layout, std::vector<std::string>& notes
   } else if (layout.base_dtype == DataType::int8) {
     notes.emplace_back("Load the model with BitsAndBytesConfig(load_in_8bit=True).");
   }
-  if (layout.lora_rank > 0) {
-    constexpr PerName<LoraTargets, const char*> kModules{
-        {R"("all-linear")", R"(["q_proj", "k_proj", "v_proj", "o_proj"])",
-         R"(["q_proj", "v_proj"])"}};
-    notes.push_back(
-        fmt::format("Wrap it with get_peft_model and LoraConfig(r={}, target_modules={}).",
-                    layout.lora_rank, kModules[layout.lora_targets]));
-  }
+  if (layout.lora_rank > 0) add_adapter_steps(model, layout, notes);
   if (layout.task == Task::dpo)
     notes.emplace_back("Train with TRL's DPOTrainer, whose batch counts pairs of sequences.");
   if (layout.frozen_layers > 0) {

@@ -102,7 +102,8 @@ Launches read_launches(const Fields& fields) {
                     .sequence_parallel = read_list<Count>(fields, "sequence_parallel"),
                     .interleaves = fields.flag("interleaves", false),
                     .hybrid_needs_code = fields.flag("hybrid_needs_code", false),
-                    .expert_parallel = fields.flag("expert_parallel", false)};
+                    .expert_parallel = fields.flag("expert_parallel", false),
+                    .release = fields.text("release", "")};
   constexpr auto kFeatures = names(Feature{});
   std::vector<std::string_view> known(kFeatures.begin(), kFeatures.end());
   for (const Key key : kKeys) {
@@ -118,6 +119,21 @@ Launches read_launches(const Fields& fields) {
     const LayoutKey& row = row_of(key);
     if (row.lacking != nullptr && std::ranges::count(listed, row.name) == 0)
       launches.lacked.push_back({key, row.is_used});
+  }
+  if (fields.has("unwritten")) {
+    const Fields unwritten = fields.child("unwritten");
+    Value::Map keys = fields.all().map();
+    std::erase_if(keys, [](const auto& entry) { return entry.first == "unwritten"; });
+    Value whole = keys;
+    for (const std::string& key : unwritten.keys()) {
+      Value::List items;
+      for (const Fields& list : {fields.items(key), unwritten.items(key)}) {
+        for (const std::string& position : list.keys()) items.push_back(list.raw(position));
+      }
+      whole.set(key, items);
+    }
+    launches.whole_release =
+        std::make_shared<const Launches>(read_launches(Fields(whole, fields.origin())));
   }
   fields.refuse_unread();
   return launches;

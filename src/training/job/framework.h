@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -29,13 +30,14 @@ enum class Feature {
   cpu_offload,
   dispatchers,
   narrow_weights,
-  dpo
+  dpo,
+  deepep_v2
 };
 constexpr auto names(Feature) {
   return spelt("plain_attention", "no_sync", "narrow_gradients", "narrow_reduction",
                "narrow_optimizer", "shared_kv_heads", "free_expert_tp", "zero_engine",
                "fine_tuning", "other_optimizers", "muon", "cpu_offload", "dispatchers",
-               "narrow_weights", "dpo");
+               "narrow_weights", "dpo", "deepep_v2");
 }
 
 struct LackedKey {
@@ -62,6 +64,9 @@ struct Launches {
   bool expert_parallel = false;
   PerName<Feature, bool> features;
   std::vector<LackedKey> lacked;  ///< Those that it does not list among its features.
+  std::string release;            ///< The one that its commands are written for.
+  /// With what the release has too, but the adapter does not write; null if that is nothing.
+  std::shared_ptr<const Launches> whole_release;
 
   bool lacks(Key key) const { return std::ranges::count(lacked, key, &LackedKey::key) > 0; }
 };

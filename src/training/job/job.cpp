@@ -7,6 +7,7 @@
 #include "core/io/yaml.h"
 #include "core/model/trace.h"
 #include "core/model/vision.h"
+#include "training/job/gpu_support.h"
 
 namespace flopcast {
 namespace {
@@ -48,7 +49,11 @@ void derive_defaults(Layout& layout, const LayoutPins& pins, const Framework& fr
 
 // The defaults that follow from a key that says much the same.
 void derive_kernels(Layout& layout, const LayoutPins& pins, const Job& job) {
-  if (!pins.flash_attention && !job.supports.sdpa) layout.flash_attention = false;
+  const Framework& framework = job.framework;
+  const bool must_fuse = framework.defaults.flash_attention.value_or(false) ||
+                         !framework.launches.features[Feature::plain_attention];
+  const bool can_fuse = job.supports.sdpa && (must_fuse || has_flash_attention(job.machine.gpu));
+  if (!pins.flash_attention && !can_fuse) layout.flash_attention = false;
   if (!pins.flash_attention && pins.attention_kernel > AttentionChoice::usual)
     layout.flash_attention = layout.attention_kernel != AttentionChoice::eager;
   if (!pins.fp8_recipe && layout.precision == DataType::fp4) layout.fp8_recipe = Fp8Recipe::nvfp4;
@@ -56,13 +61,13 @@ void derive_kernels(Layout& layout, const LayoutPins& pins, const Job& job) {
   if (!pins.recompute && layout.recompute_modules != Submodules())
     layout.recompute = Recompute::selective;
 
-  if (!pins.deepep && (layout.capacity_factor > 0 || !job.can_run_deepep())) layout.deepep = false;
+  if (!pins.deepep && layout.capacity_factor > 0) layout.deepep = false;
   if (!pins.deepep && pins.dispatcher) layout.deepep = is_fused(layout.dispatcher);
   // DeepEP does not use NVLink between nodes.
   const Fabric& fabric = job.machine.fabric;
   const bool takes_rack = fabric.tiers[0].gpus > fabric.gpus_per_node &&
                           job.machine.gpu.architecture == "blackwell" &&
-                          job.framework.launches.features[Feature::dispatchers];
+                          framework.launches.features[Feature::dispatchers];
   if (!pins.dispatcher && layout.deepep)
     layout.dispatcher = takes_rack ? Dispatcher::hybridep : Dispatcher::deepep;
 }
@@ -127,7 +132,7 @@ Layout layout_with(const Job& job, const LayoutPins& pins) {
   }
   derive_defaults(layout, pins, framework);
   derive_kernels(layout, pins, job);
-  return layout;
+  return without_unsupported_defaults(job, pins.keys(), layout);
 }
 
 Machine with_cluster_keys(Machine machine, const Fields& settings) {

@@ -27,11 +27,6 @@ struct Job {
 
   KernelSupport supports;
 
-  /// It needs NVLink or its like, and Ampere or later.
-  bool can_run_deepep() const {
-    return machine.gpu.supports(DataType::bf16) &&
-           machine.fabric.tiers[0].bandwidth > 100 * kGBPerSecond;
-  }
   JobTraits traits() const { return framework.software.traits(workload); }
   EffectiveLayout effective(const Layout& chosen) const { return {chosen, traits()}; }
   /// The layout must outlive it.

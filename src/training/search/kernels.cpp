@@ -1,5 +1,6 @@
 #include "training/search/kernels.h"
 
+#include "training/job/gpu_support.h"
 #include "training/search/layouts.h"
 
 namespace flopcast {
@@ -36,13 +37,15 @@ std::vector<AttentionChoice> useful_attention_kernels(const Job& job, const Layo
 
 bool may_take_deepep(const Job& job, const Layout& layout) {
   const Gpu& gpu = job.machine.gpu;
-  return job.can_run_deepep() && layout.ep > 1 && !layout.deepep && layout.capacity_factor == 0 &&
+  return layout.ep > 1 && !layout.deepep && deepep_obstacle(job, layout).empty() &&
+         layout.capacity_factor == 0 &&
          (gpu.architecture == "hopper" || gpu.architecture == "blackwell");
 }
 
 }  // namespace
 
 Layout with_fastest_kernels(const Job& job, const KeySet& pinned, Layout slice) {
+  slice = without_unsupported_defaults(job, pinned, slice);
   if (job.model.trace) return slice;
   const auto is_open = [&](Key key) {
     return !pinned.has(key) && !job.framework.launches.lacks(key);

@@ -121,19 +121,75 @@ TEST(MegatronLaunch, SaysWhatItsScriptCannotBuild) {
   EXPECT_THAT(launch.notes, Contains(HasSubstr("placing of norms")));
 }
 
+// The values are those of the publishers' configs.
+TEST(MegatronLaunch, GivesEachModelItsOwnConstants) {
+  expect_flags(
+      launch_of("deepseek-v3", ""),
+      {"--moe-router-score-function sigmoid", "--moe-router-topk-scaling-factor 2.5",
+       "--moe-router-num-groups 8 --moe-router-group-topk 4", "--moe-router-enable-expert-bias",
+       "--rotary-scaling-factor 40", "--norm-epsilon 1e-06"});
+  expect_flags(launch_of("llama-3.2-1b", ""),
+               {"--rotary-base 500000 --use-rope-scaling --rope-scaling-factor 32"});
+  expect_flags(launch_of("gpt-oss-20b", ""),
+               {"--quick-geglu --glu-linear-offset 1 --activation-func-clamp-value 7",
+                "--position-embedding-type yarn --rotary-base 150000"});
+  expect_flags(launch_of("deepseek-v2-lite", ""),
+               {"--moe-router-pre-softmax", "seq_aux_loss --moe-aux-loss-coeff 0.001"});
+  expect_flags(launch_of("nemotron-h-56b", ""), {"--squared-relu"});
+  expect_flags(launch_of("llama-4-scout", ""),
+               {"--no-rope-freq 4", "--qk-l2-norm", "--moe-apply-probs-on-input"});
+}
+
+TEST(MegatronLaunch, SaysWhichConstantsItLacksAndWhichAreNotStated) {
+  EXPECT_THAT(launch_of("gemma-2-9b", "").notes,
+              Contains(AllOf(HasSubstr("GeGLU"), HasSubstr("soft-capped logits"))));
+  EXPECT_THAT(launch_of("deepseek-v3", "").notes,
+              Not(Contains(testing::AnyOf(HasSubstr("Nothing states"), HasSubstr("this one's")))));
+  Transformer model = model_named("mixtral-8x7b");
+  model.constants = {};
+  const Launch launch = launch_of(job_with(model, ""));
+  expect_flags(launch, {"--moe-aux-loss-coeff 0.01"});
+  EXPECT_THAT(launch.notes, Contains(AllOf(HasSubstr("Nothing states"), HasSubstr("rotary base"))));
+}
+
+TEST(MegatronLaunch, OverlapsWithoutMulticastOnlyIfAsked) {
+  EXPECT_THAT(launch_of(job_with("llama-3-8b", "tp=8", "a100")).command,
+              Not(HasSubstr("--tp-comm-overlap")));
+  expect_flags(launch_of(job_with("llama-3-8b", "tp=8 tp_overlap=1", "a100")),
+               {"UB_SKIPMC=1", "--tp-comm-overlap"});
+  EXPECT_THAT(launch_of("llama-3-8b", "tp=8").command, Not(HasSubstr("UB_SKIPMC")));
+}
+
+TEST(TrainerLaunch, NamesTheFamilysOwnModules) {
+  const auto notes = [](const char* model, const std::string& targets) {
+    return launch_of(model, "framework=transformers lora_rank=8 lora_targets=" + targets).notes;
+  };
+  EXPECT_THAT(notes("phi-4", "attention"), Contains(HasSubstr(R"(["qkv_proj", "o_proj"])")));
+  EXPECT_THAT(notes("gpt2", "qv"), Contains(HasSubstr(R"(["c_attn"])")));
+  EXPECT_THAT(notes("llama-3-8b", "qv"), Contains(HasSubstr(R"(["q_proj", "v_proj"])")));
+  EXPECT_THAT(notes("gpt-oss-20b", "all"), Not(Contains(HasSubstr("sdpa"))));
+}
+
+TEST(Launch, NamesItsRelease) {
+  for (const std::string& framework : catalogue_frameworks()) {
+    const Launch launch = launch_of("llama-3-8b", "framework=" + framework);
+    EXPECT_THAT(launch.release, testing::ContainsRegex("[0-9]")) << framework;
+    EXPECT_THAT(launch.notes, Contains(HasSubstr(launch.release)));
+  }
+}
+
 TEST(TorchtitanLaunch, CountsTokensAndShardsOverContextRanks) {
   const Launch launch =
       launch_of("llama-3-70b",
                 "framework=torchtitan tp=2 cp=2 pp=4 virtual_stages=2 shard_group=4 micro_batch=2");
-  expect_flags(launch, {"--parallelism.data_parallel_shard_degree 2",
-                        "--parallelism.data_parallel_replicate_degree 2",
-                        "--parallelism.pipeline_parallel_schedule Interleaved1F1B",
-                        "--parallelism.num_pp_microbatches 96",
-                        "--training.num_tokens_per_microbatch_per_dp_rank 2048",
-                        "--training.num_tokens_per_train_step 786432", "--compile.enable"});
-  // torchtitan's own split of 80 layers and the two ends into 8 stages.
-  EXPECT_THAT(launch.files.at(0).text, AllOf(HasSubstr("models.llama3"), HasSubstr("\"70B\""),
-                                             HasSubstr("[10, 11, 10, 10, 10, 10, 10, 9]")));
+  for (const char* words :
+       {"data_parallel_shard_degree=2,", "data_parallel_replicate_degree=2,",
+        R"(pipeline_parallel_schedule="Interleaved1F1B")", "num_pp_microbatches=96,",
+        "num_tokens_per_microbatch_per_dp_rank=2048,", "num_tokens_per_train_step=786432,",
+        "models.llama3", R"("70B")", R"(scaling="none")",
+        // torchtitan's own split of 80 layers and the two ends into 8 stages.
+        "[10, 11, 10, 10, 10, 10, 10, 9]"})
+    EXPECT_THAT(launch.files.at(0).text, HasSubstr(words));
 }
 
 TEST(TorchtitanLaunch, MatchesFlavoursByShape) {
@@ -175,8 +231,11 @@ TEST(Launch, IdleSettingsPrintNothing) {
     const std::string usual = "framework=" + framework;
     const std::string idle =
         " tp_overlap=1 a2a_overlap=1 deepep=1 capacity_factor=2 cp_comm=a2a schedule=zero_bubble";
-    EXPECT_EQ(launch_of("llama-3-8b", usual + idle).command,
-              launch_of("llama-3-8b", usual).command);
+    const Launch with = launch_of("llama-3-8b", usual + idle);
+    const Launch without = launch_of("llama-3-8b", usual);
+    EXPECT_EQ(with.command, without.command);
+    EXPECT_TRUE(
+        std::ranges::equal(with.files, without.files, {}, &LaunchFile::text, &LaunchFile::text));
   }
 }
 

@@ -53,6 +53,27 @@ TEST(LaunchLimits, AreMegatrons) {
        {"gpt-oss-20b", "cp=2 cp_comm=a2a", "cp_comm=all_gather", "sinks"}});
 }
 
+// Transformer Engine's initialize_ub, get_attention_backend and quantization; DeepEP's Buffer.
+TEST(LaunchLimits, DefaultsFollowTheMachineAndPinsAreRefused) {
+  const auto expect = [](const char* gpu, const std::string& settings, const char* pin,
+                         const char* words) {
+    SCOPED_TRACE(fmt::format("{} {} {}", gpu, settings, pin));
+    EXPECT_EQ(obstacle(job_with("deepseek-v3", settings, gpu)), "");
+    EXPECT_THAT(obstacle(job_with("deepseek-v3", settings + " " + pin, gpu)), HasSubstr(words));
+  };
+  expect("v100-sxm-32gb", "ep=8", "flash_attention=1", "from Ampere on");
+  expect("h100", "tp=16", "tp_overlap=1", "between nodes");
+  expect("l40s", "precision=fp8", "precision=fp8_block", "from Hopper on");
+  expect("rtx-pro-6000-96gb", "precision=fp8", "fp8_recipe=mxfp8", "RTX");
+  expect("mi300x", "ep=8", "deepep=1", "NVLink");
+  expect("l40s", "ep=8", "deepep=1", "NVLink");
+  expect("a100", "ep=16", "deepep=1", "between nodes");
+  expect("gh200-96gb", "ep=8", "deepep=1", "between nodes");
+  expect("gb200-nvl72", "ep=32 deepep=1", "dispatcher=deepep", "between nodes");
+  expect("h100", "gpus=256 ep=256", "deepep=1", "160");
+  EXPECT_TRUE(job_with("deepseek-v3", "gpus=256 ep=128").layout.deepep);
+}
+
 TEST(LaunchLimits, AreTorchtitans) {
   expect_limits(
       "torchtitan",
@@ -62,8 +83,11 @@ TEST(LaunchLimits, AreTorchtitans) {
        {"qwen3-30b-a3b", "shard_group=8 tp=2 ep=16", "ep=32", "shard_group × tp"},
        {"qwen3-30b-a3b", "tp=2 ep=8", "expert_tp=2", "expert_tp"},
        {"llama-3-8b", "cp=4 shard_group=4", "shard_group=2", "cp divides"},
-       {"llama-3-8b", "tp=2 tp_overlap=1", "compile=0", "compile"},
-       {"llama-3-8b", "", "grad_dtype=bf16", "fp32"},
+       {"qwen3-30b-a3b", "tp=4 ep=4", "ep=2", "at least tp"},
+       {"llama-3-8b", "", "precision=fp8", "per-tensor fp8"},
+       {"llama-3-8b", "", "precision=fp16", "precision"},
+       // It has LoRATransform.
+       {"llama-3-8b", "", "lora_rank=8", "flopcast cannot write"},
        {"llama-3-8b", "tp=8 seq_len=1028 micro_batch=2", "micro_batch=1", "tokens"},
        // torch.distributed.pipelining's schedules.
        {"llama-3-8b", "pp=8 global_batch=64", "global_batch=56", "at least pp"},

@@ -3,6 +3,7 @@
 
 #include "core/io/json.h"
 #include "training/frameworks/deepspeed/write_config.h"
+#include "training/frameworks/megatron/constants.h"
 #include "training/frameworks/megatron/gpt_script.h"
 
 namespace flopcast {
@@ -44,7 +45,6 @@ void add_model(CommandLine& line, const Transformer& model, const Layout& layout
   line.add_if(model.attention().kv_heads != model.attention().heads, "--num-key-value-heads",
               model.attention().kv_heads);
   line.add_if(model.norms.rms, "--normalization", "rmsnorm");
-  line.add_if(model.input.positions == Positions::rotary, "--use-rotary-position-embeddings");
   line.add_if(model.input.positions == Positions::none, "--no-position-embedding");
   if (!model.has_experts()) return;
 
@@ -121,6 +121,7 @@ Launch deepspeed_launch(const Job& job, const Layout& layout) {
   add_torchrun(line, job, layout, launch.notes);
   add_gpt_script(line, traits_beyond_script(job.model), launch.notes);
   add_model(line, job.model, layout);
+  add_megatron_deepspeed_constants(line, job.model, launch.notes);
   add_parallelism(line, layout);
   add_gpt_batch(line, layout);
   add_kernels(line, layout);
@@ -133,8 +134,7 @@ Launch deepspeed_launch(const Job& job, const Layout& layout) {
   launch.command = line.text();
   launch.notes.emplace_back(
       "From --data-path on, the flags make a short trial in Megatron-DeepSpeed. The data "
-      "(DATA_PATH), tokenizer (TOKENIZER) and learning rate are yours to set, as are constants "
-      "such as --layernorm-epsilon.");
+      "(DATA_PATH), tokenizer (TOKENIZER) and learning rate are yours to set.");
   add_engine_notes(job, layout, launch.notes);
   return launch;
 }

@@ -46,7 +46,7 @@ Launch fsdp_launch(const Job& job, const Layout& layout) {
                               : "Use a fused cross-entropy, on chunks of the logits.");
   step(layout.capacity_factor > 0,
        fmt::format("Pad each expert to a capacity factor of {}.", layout.capacity_factor));
-  add_fine_tuning_steps(layout, launch.notes);
+  add_fine_tuning_steps(job.model, layout, launch.notes);
   step(layout.optimizer != Optimizer::adam,
        fmt::format("Train with {}.", row_of(layout.optimizer).title));
   step(layout.precision == DataType::fp8,

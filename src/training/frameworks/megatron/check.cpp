@@ -48,7 +48,9 @@ Obstacle expert_obstacle(const Transformer& model, const Layout& layout) {
     return "has no a2a_overlap with the allgather dispatcher";
   if (layout.pp > 1 && layout.virtual_stages == 1)
     return "needs an interleaved pipeline, or none, for a2a_overlap";
-  if (layout.recompute == Recompute::full || layout.recomputed_modules().has(Submodule::moe))
+  if (layout.recompute == Recompute::full)
+    return "can recompute in full with a2a_overlap, but flopcast has no price for that";
+  if (layout.recomputed_modules().has(Submodule::moe))
     return "does not recompute the experts with a2a_overlap";
   if (layout.precision == DataType::fp32) return "has no a2a_overlap in fp32";
   if (model.mtp_layers > 1) return "takes at most one MTP layer with a2a_overlap";

@@ -104,8 +104,6 @@ void add_gpt_shape(CommandLine& line, const Transformer& model, const Layout& la
     line.add("--rotary-percent",
              1.0 * model.attention().rope_head_dim / model.attention().head_dim);
   }
-  line.add_if(model.any_mlp().gated, "--swiglu");
-  line.add_if(model.squared_relu && !model.any_mlp().gated, "--squared-relu");
   line.add_if(!has_linear_biases(model), "--disable-bias-linear");
   line.add_if(!model.output.tied_embeddings, "--untie-embeddings-and-output-weights");
   line.add_if(!model.dropout, "--hidden-dropout", 0);

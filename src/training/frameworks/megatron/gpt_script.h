@@ -26,7 +26,7 @@ void add_gpt_script(CommandLine& line, const std::vector<std::string>& traits,
 /// Whether every GEMM in a layer has a bias.
 bool has_linear_biases(const Transformer& model);
 
-/// Sizes, the MLP, biases, tied embeddings and dropout.
+/// Sizes, biases, tied embeddings and dropout.
 void add_gpt_shape(CommandLine& line, const Transformer& model, const Layout& layout);
 
 /// Length, batch sizes and the 16-bit type.

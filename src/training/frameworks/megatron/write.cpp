@@ -6,7 +6,9 @@
 #include <optional>
 #include <regex>
 #include "training/cost/stages.h"
+#include "training/frameworks/megatron/constants.h"
 #include "training/frameworks/megatron/gpt_script.h"
+#include "training/job/gpu_support.h"
 
 namespace flopcast {
 namespace {
@@ -120,7 +122,7 @@ std::vector<std::string> traits_beyond_megatron(const Transformer& model) {
 void add_dsa(CommandLine& line, const Transformer& model) {
   const Sparsity& sparsity = model.attention().sparsity;
   const IndexerPattern pattern = indexer_pattern(model).value_or(IndexerPattern());
-  line.add("--experimental-attention-variant dsa --dsa-kernel-backend cudnn --no-rope-fusion");
+  line.add("--experimental-attention-variant dsa --no-rope-fusion");
   line.add("--dsa-indexer-n-heads", sparsity.index_heads);
   line.add("--dsa-indexer-head-dim", sparsity.index_dim);
   line.add("--dsa-indexer-topk", sparsity.top_k);
@@ -178,7 +180,6 @@ void add_attention(CommandLine& line, const Transformer& model) {
 void add_megatron_model(CommandLine& line, const Transformer& model, const Layout& layout) {
   add_gpt_shape(line, model, layout);
   line.add_if(model.norms.rms, "--normalization", "RMSNorm");
-  line.add_if(model.input.positions == Positions::rotary, "--position-embedding-type", "rope");
   line.add_if(model.input.positions == Positions::none, "--position-embedding-type", "none");
   add_attention(line, model);
   line.add_if(model.mtp_layers > 0, "--mtp-num-layers", model.mtp_layers);
@@ -187,8 +188,6 @@ void add_megatron_model(CommandLine& line, const Transformer& model, const Layou
   line.start_line();
   line.add("--num-experts", model.moe().experts);
   line.add("--moe-router-topk", model.moe().top_k);
-  // A softmax over one chosen expert would give the router no gradient.
-  line.add_if(model.moe().top_k == 1, "--moe-router-pre-softmax");
   line.add("--moe-ffn-hidden-size", model.moe().expert.ffn_hidden);
   line.add_if(model.moe().shared.ffn_hidden > 0, "--moe-shared-expert-intermediate-size",
               model.moe().shared.ffn_hidden);
@@ -225,7 +224,7 @@ bool groups_experts(const Job& job) {
 void add_expert_parallelism(CommandLine& line, const Job& job, const Layout& layout) {
   line.start_line();
   add_flags(line, kMegatronMoeFlags, layout);
-  line.add_if(groups_experts(job), "--moe-grouped-gemm");
+  line.add(groups_experts(job) ? "--moe-grouped-gemm" : "--no-moe-grouped-gemm");
   line.add("--moe-permute-fusion");
   line.add("--moe-token-dispatcher-type", layout.deepep ? "flex" : name_of(layout.dispatcher));
   line.add_if(layout.routing == Routing::forced_balance, "--moe-router-force-load-balancing");
@@ -324,6 +323,8 @@ void add_kernels(CommandLine& line, const Job& job, const Layout& layout) {
   line.add_unquoted(fmt::format("--attention-backend {}", layout.flash_attention
                                                               ? kBackends[layout.attention_kernel]
                                                               : "unfused"));
+  const bool is_recent = is_among(job.machine.gpu.architecture, "hopper", "blackwell");
+  line.add_if(has_dsa(job.model), "--dsa-kernel-backend", is_recent ? "cudnn" : "tilelang");
   add_graphs(line, job.model, layout);
   // The last layer's activations are needed at once.
   line.add_if(layout.offload_activations, "--cpu-offloading-num-layers",
@@ -350,6 +351,7 @@ void add_environment(CommandLine& line, const Job& job, const Layout& layout) {
   } else if (layout.tp * layout.cp > 1 && job.machine.gpu.architecture != "blackwell") {
     line.add("CUDA_DEVICE_MAX_CONNECTIONS=1");
   }
+  line.add_if(layout.tp_overlap && !has_multicast(job.machine), "UB_SKIPMC=1");
 }
 
 Launch megatron_launch(const Job& job, const Layout& layout) {
@@ -360,6 +362,7 @@ Launch megatron_launch(const Job& job, const Layout& layout) {
   add_gpt_script(line, traits_beyond_megatron(job.model), launch.notes,
                  is_hybrid(job.model) ? "pretrain_hybrid.py" : kGptScript);
   add_megatron_model(line, job.model, layout);
+  add_megatron_constants(line, job.model, launch.notes);
   add_parallelism(line, job, layout);
   if (job.model.has_experts()) add_expert_parallelism(line, job, layout);
   add_sharding(line, layout);
@@ -374,7 +377,14 @@ Launch megatron_launch(const Job& job, const Layout& layout) {
   launch.command = line.text();
   launch.notes.emplace_back(
       "From --mock-data on, the flags make a short trial. The data, tokenizer and learning rate "
-      "are yours to set, as are constants such as --rotary-base and --norm-epsilon.");
+      "are yours to set.");
+  if (has_dsa(job.model))
+    launch.notes.emplace_back("The kernels of --dsa-kernel-backend are a separate install.");
+  if (job.machine.gpu.architecture.starts_with("cdna")) {
+    launch.notes.emplace_back(
+        "On AMD's GPUs it needs ROCm's forks of Megatron-LM and Transformer Engine, which may lack "
+        "the newest flags.");
+  }
   if (layout.cuda_graphs == CudaGraphs::full_iteration &&
       layout.dispatcher == Dispatcher::hybridep && layout.capacity_factor == 0)
     launch.notes.emplace_back("Tokens beyond a rank's capacity factor are dropped.");

@@ -96,7 +96,7 @@ Launch transformers_launch(const Job& job, const Layout& layout) {
         R"(Set parallelism_config to ParallelismConfig(sp_backend="deepspeed", sp_size={}).)",
         layout.cp));
   }
-  add_fine_tuning_steps(layout, launch.notes);
+  add_fine_tuning_steps(job.model, layout, launch.notes);
   if (has_engine) add_engine_notes(job, layout, launch.notes);
   return launch;
 }
