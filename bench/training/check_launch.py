@@ -695,7 +695,8 @@ def prepare_imports(paths: list[Path]) -> None:
     sys.dont_write_bytecode = True
     os.environ["DS_ACCELERATOR"] = "cpu"
     os.environ.pop("CUDA_DEVICE_MAX_CONNECTIONS", None)
-    warnings.simplefilter("ignore")
+    # Megatron-LM gives it an argument that Python 3.11 lacks.
+    vars(warnings)["warn"] = lambda *_, **__: None
     logging.disable(logging.WARNING)
     # It raises RuntimeError without its CUDA half, where Megatron-LM expects ImportError.
     sys.modules["transformer_engine"] = typing.cast("Any", None)

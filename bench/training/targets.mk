@@ -39,7 +39,7 @@ check-launch: all
 	$(launch_dir)/common/bin/python $(launch_check) transformers
 	$(launch_dir)/torchtitan/bin/python $(launch_check) torchtitan
 ifdef MEGATRON_DEEPSPEED
-	$(launch_pip) hjson msgpack ninja py-cpuinfo six
+	$(launch_pip) hjson msgpack ninja py-cpuinfo six torchvision
 	$(launch_pip) --no-deps --target $(launch_dir)/deepspeed \
 	  deepspeed==$$(sed -n 's/.*Megatron-DeepSpeed.* deepspeed \([0-9.]*\),.*/\1/p' data/frameworks/deepspeed.yaml)
 	$(launch_dir)/common/bin/python $(launch_check) deepspeed --path $(launch_dir)/deepspeed \

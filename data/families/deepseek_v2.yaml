@@ -7,6 +7,8 @@ traits:
   balancing_bias: false
   normalised_top_k: false
   router_groups: n_group if topk_method == 'group_limited_greedy' else null
+quirks:
+  ranking of groups by their best expert: trait.router_groups
 refusals:
   mlp_bias:
     if: mlp_bias and not n_shared_experts
