@@ -12,8 +12,7 @@ keys:
   load_precision: >-
     'mxfp4' if 'mxfp4' in weights else 'fp4' if 'fp4' in weights
     else 'int4' if 'awq' in weights or 'gptq' in weights or 'bitsandbytes' in weights
-    else 'int8' if 'w8a8_int8' in weights
-    else 'fp8' if weights in ['fp8', 'w8a8_fp8', 'fbgemm_fp8', 'modelopt_fp8'] else null
+    else 'int8' if 'w8a8_int8' in weights else 'fp8' if 'fp8' in weights else null
   kv_cache_precision: >-
     'fp8' if 'fp8' in cache else 'bf16' if cache in ['bf16', 'bfloat16'] else null
   draft_tokens: drafted if speculates else null

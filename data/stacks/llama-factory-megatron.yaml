@@ -32,8 +32,8 @@ warnings:
   packing:
     if: not (packing or use_packed_sequences) and stage != 'pt' and job.seq_len == cutoff_len
     say: is off, so samples may be shorter than the length that is priced; --seq-len gives theirs
-harmless: [do_train, template, "*epochs", "*_workers", "overwrite_*", max_grad_norm, report_to,
-           "export_*", lora_alpha, bf16, bias_activation_fusion, apply_rope_fusion]
+harmless: [do_train, dataset, template, "*epochs", "*_workers", "overwrite_*", report_to,
+           max_grad_norm, "export_*", lora_alpha, bf16, bias_activation_fusion, apply_rope_fusion]
 edits:
   per_device_train_batch_size: job.micro_batch
   gradient_accumulation_steps: job.global_batch // (job.micro_batch * job.dp)

@@ -38,4 +38,4 @@ warnings:
     if: (backend ?? 'pytorch') != 'pytorch'
     say: is priced as pytorch; --year 2024 prices the runtime in C++
 harmless: [extra_llm_api_options, max_seq_len, "cuda_graph_config.*", "cache_transceiver_config.*",
-           disable_mm_encoder, num_postprocess_workers, gpus_per_node, tokens_per_block]
+           disable_mm_encoder, num_postprocess_workers, gpus_per_node, tokens_per_block, "*_stats"]

@@ -43,7 +43,7 @@ keys:
   deepep: "'DeepEP' in dispatcher or moe_comm_backend == 'deepep' if job.ep > 1 else null"
   mtp_layers: num_mtp_layers
 refusals:
-  module:
+  config:
     if: not has.recipe.trainer
     say: names a recipe that is not here; give its file in another --from, or give the run's log
   recipe:
@@ -61,7 +61,8 @@ edits:
   num_tokens_per_train_step: job.global_batch * job.seq_len if stated_batch > 0 else null
   tensor_parallel_degree: job.tp
   enable_sequence_parallel: job.tp == 1 or job.sequence_parallel == 1
-  context_parallel_degree: job.cp
+  # Turning it on takes a transform of the model too.
+  context_parallel_degree: job.cp if context_parallel_degree > 1 else null
   expert_parallel_degree: job.ep
   pipeline_parallel_degree: job.pp if stages == null else null
   num_pp_microbatches: job.global_batch // (job.micro_batch * job.dp) if job.pp > 1 else 1

@@ -2,7 +2,8 @@
 extends: _server
 when: >-
   'vllm serve' in program or 'vllm.entrypoints.' in program and 'api_server' in program
-  or 'vllm-openai' in program and not ' bench ' in program
+  or 'vllm-openai' in program and (has.model or has.config or word_before != null)
+  and not ' bench ' in program
   or program == null and (has.gpu_memory_utilization or has.max_model_len or has.max_num_seqs
   or has.model and has.tensor_parallel_size)
 terms:
@@ -53,4 +54,5 @@ warnings:
     say: turns CUDA graphs off, so small batches are slower than is priced
 harmless: [max_model_len, block_size, swap_space, async_scheduling, language_model_only,
            "limit_mm_per_prompt*", distributed_executor_backend, "data_parallel_*", max_logprobs,
-           "*cudagraph_capture_size*", enable_prompt_tokens_details, "enable_*_headers"]
+           "*cudagraph_capture_size*", enable_prompt_tokens_details, "enable_*_headers",
+           disable_fastapi_docs, "kv_events_config.*"]

@@ -128,6 +128,30 @@ constexpr const char* kTorchtitanLog =
     "[titan] 2026-01-01 10:00:09,000 - root - INFO - step: 20  loss: 6.9  memory: 50.1GiB(63.0%)  "
     "tps: 6,010  tflops: 351.00  mfu: 35.10%\n";
 
+constexpr const char* kTrainingScript = R"sh(#!/bin/bash
+#SBATCH --nodes=2 --gpus-per-node 4
+# flopcast: document_len=256
+source env.sh
+TP=${TP:-2}; DIR=$(dirname "$0") NOW=`date`
+size() { case $1 in small|tiny) LAYERS=4 ;; *) LAYERS=$(( TP * 4 )) ;; esac; }
+size small
+ARGS=(--num-layers $LAYERS --hidden-size 256 --num-attention-heads 4  # the shape
+      --vocab-size 1024 --moe-layer-freq '([0]*1+[1]*3)' --num-experts 4)
+if [ -f "${DIR%/*}/x" ] && [[ $TP -gt 1 ]]; then ARGS+=(--save x); else ARGS+=(--load y); fi
+for i in 1 2; do echo $i; done
+cat <<END > ds.json
+{"train_batch_size": $TP}
+END
+srun torchrun --nproc_per_node 4 --nnodes 2 pretrain_gpt.py --bf16 --seq-length 512 \
+  --micro-batch-size 1 --tensor-model-parallel-size=$TP "${ARGS[@]}" 2>&1 | tee log
+)sh";
+
+constexpr const char* kCompose = R"(services:
+  server:
+    image: vllm/vllm-openai:latest
+    command: ["--model", "gpt2", "--max-num-seqs", "${SEQS:-8}", "--kv-cache-dtype=fp8"]
+)";
+
 constexpr const char* kExport =
     R"({"type":"flopcast-results","format":1,"records":[{"system":"s","workload":"w",)"
     R"("machine":"m","parameters":{"n":1},"metrics":[{"name":"time_s","samples":[1,2]}]}]})";
@@ -136,6 +160,11 @@ constexpr const char* kTurtle = R"(@prefix ex: <http://example.org/> .
 ex:a a ex:Thing ; ex:name "x"@en , """two
 lines""" ; ex:size 3.5 ; ex:part [ ex:size "1"^^ex:unit ] .
 )";
+
+constexpr const char* kProfilerTrace = R"({"distributedInfo": {"rank": 0}, "traceEvents": [
+{"cat": "user_annotation", "name": "ProfilerStep#1", "tid": 1, "ts": 0, "dur": 90.5},
+{"cat": "kernel", "name": "gemm", "pid": 0, "ts": 10, "dur": 40, "args": {"grid": [1]}},
+{"cat": "kernel", "name": "nccl", "pid": 0, "ts": 30, "dur": 50}]})";
 
 std::vector<Reader> all_readers() {
   const Value::Map job{{"model", "gpt2"}, {"gpu", "a100"}, {"gpus", 8}};
@@ -166,6 +195,8 @@ std::vector<Reader> all_readers() {
        "requests.csv",
        command("inference", "requests", {{"model", "gpt2"}, {"gpu", "a100"}, {"gpus", 1}}),
        {"Trace\r\n\"Input len\";output_len;arrival_s\r\n100;20;0\r\n50;10;0,5\r\n"}},
+      {"script", "job.sh", command("predict", "from", {{"gpu", "a100"}}), {kTrainingScript}},
+      {"server", "compose.yaml", command("inference", "from", {{"gpu", "a100"}}), {kCompose}},
       {"chip", "chip.yaml", command("chip predict", "config"),
        files({"examples/chips/wafer-lstm.yaml"})},
       {"ptycho", "params.yml", read_ptycho, {kPtychoParameters}},
@@ -176,6 +207,7 @@ std::vector<Reader> all_readers() {
            Texts{kTorchtitanLog}},
       {"records", "records.txt", import,
        files({"examples/results/before.json"}) + table_files + Texts{kExport}},
+      {"profiler_trace", "trace.json", command("explain", "run"), {kProfilerTrace}},
       {"turtle", "statements.ttl", import, {kTurtle}},
   };
 }

@@ -2,7 +2,8 @@
 // false, null, [lists], names, brackets, a[i], a.key, + - * / // %, == != < <= > >=, in, not, and,
 // or, `a if b else c`, and len, sum, min, max, int and ceil. Two things are new: `a ?? b` is a, or
 // b where a is null; and at(a, i) is a[i] of a list, and else a. A number's len is 1. Of
-// a text, eval is its value as a formula, split its items between commas, and lower its lower case.
+// a text, eval is its value as a formula, split its items between commas, and lower its lower case;
+// replace(text, old, new) takes a list as `old` too.
 #pragma once
 
 #include <functional>

@@ -23,9 +23,10 @@ std::string_view model_in_path(std::string_view path) {
 }
 
 std::string bare_model_name(std::string_view name) {
-  constexpr auto kTrimmings = spelt("meta", "instruct", "chat", "it", "hf", "fp8", "awq", "gptq",
-                                    "dynamic", "kv", "bf16", "fp4", "nvfp4", "mxfp4", "int4",
-                                    "int8", "w4a16", "w8a8", "quantized", "bnb", "4bit", "unsloth");
+  constexpr auto kTrimmings =
+      spelt("meta", "instruct", "chat", "it", "hf", "fp8", "awq", "gptq", "dynamic", "kv", "bf16",
+            "fp4", "nvfp4", "mxfp4", "int4", "int8", "w4a16", "w8a8", "quantized", "bnb", "4bit",
+            "unsloth", "2507", "thinking");
   std::string spelt_out(before(model_in_path(name), "-v0."));
   // 1.3b is not 13b.
   for (std::size_t i = 1; i < spelt_out.size(); ++i) {

@@ -294,6 +294,7 @@ std::string Variables::arithmetic(std::string_view expression) {
     const double number = result.value.is<bool>() ? int{result.truth()} : result.number(kAnyNumber);
     return fmt::format("{:.0f}", number);
   } catch (const InputError&) {
+    if (!unknown && given_->contains("expr")) return given_->at("expr");
     return unknown.value_or(Unknown{"expr", "$(expr)"}).marked();
   }
 }

@@ -87,7 +87,10 @@ Value describe_launch(const ServingJob& job, const Option& option, const Pool& p
   Value::List files;
   for (const LaunchFile& file : launch.files)
     files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});
-  return Value::Map{{"command", launch.command}, {"files", files}, {"notes", launch.notes}};
+  return Value::Map{{"release", launch.release},
+                    {"command", launch.command},
+                    {"files", files},
+                    {"notes", launch.notes}};
 }
 
 }  // namespace

@@ -135,7 +135,7 @@ Launch serve_command(const ServingJob& job, const Offer& offer, const Pool& pool
   if (role == PoolRole::decode)
     server.notes.emplace_back(
         "Put the engine's router for disaggregated prefill in front of both.");
-  return {server.line.text(), std::move(server.files), std::move(server.notes)};
+  return {server.line.text(), std::move(server.files), std::move(server.notes), release.version};
 }
 
 }  // namespace flopcast::serving

@@ -46,6 +46,21 @@ const auto& switches() {
   return kSwitches;
 }
 
+// Each group alone, and with each other.
+std::vector<KeySet> pairs_of(const std::vector<std::vector<Key>>& groups) {
+  std::vector<KeySet> pairs;
+  for (auto first = groups.begin(); first != groups.end(); ++first) {
+    for (auto second = first; second != groups.end(); ++second) {
+      KeySet& keys = pairs.emplace_back();
+      for (const Key key : *first) keys.set(key);
+      for (const Key key : *second) keys.set(key);
+    }
+  }
+  return pairs;
+}
+
+bool shards_over_all(const Layout& layout) { return layout.shard_group == layout.dp * layout.cp; }
+
 // Most stacks have a plain flag only for stages of equal depth.
 std::vector<Layout> with_even_stages(Layout layout, Count layers) {
   std::vector<Layout> layouts;
@@ -73,11 +88,7 @@ OwnJob::OwnJob(Fields flags, Warnings& warnings)
   const Job& job = training.job;
   check_job(job, training.places);
   versions_.push_back({files_, job, job.estimate(job.layout)});
-  for (std::size_t round = 0; round < kMostRounds; ++round) {
-    std::vector<Value> layouts;
-    for (const Layout& layout : neighbours()) layouts.push_back(layout_keys(job, layout));
-    if (!take_best(layouts)) break;
-  }
+  while (versions_.size() <= kMostRounds && take_best(neighbours())) continue;
 }
 
 Fields OwnJob::merged(const StackJob& files, Warnings& warnings) const {
@@ -103,29 +114,43 @@ Fields OwnJob::opened() const {
 std::vector<Layout> OwnJob::neighbours() const {
   const Job& job = versions_.back().job;
   const KeySet by_flags = read_pins(flags_).keys();
-  const bool shards_over_all = job.layout.shard_group == job.layout.dp * job.layout.cp;
   std::vector<Layout> layouts;
   const auto add = [&](const Layout& layout) {
     if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
   };
-  for (auto first = choices().begin(); first != choices().end(); ++first) {
-    for (auto second = first; second != choices().end(); ++second) {
-      Space space;
-      for (const Key key : kKeys) {
-        const bool is_open =
-            std::ranges::count(*first, key) + std::ranges::count(*second, key) > 0 ||
-            key == Key::dp || (key == Key::shard_group && shards_over_all);
-        space.pinned.set(key, by_flags.has(key) || !is_open);
-      }
-      for (const Candidate& each : rank_layouts(job, space, 1, 1).best) {
-        add(each.layout);
-        for (const Layout& even : with_even_stages(each.layout, std::ssize(job.model.layers)))
-          add(even);
-      }
+  for (KeySet open : pairs_of(choices())) {
+    open.set(Key::dp);
+    if (shards_over_all(job.layout)) open.set(Key::shard_group);
+    Space space;
+    for (const Key key : kKeys) space.pinned.set(key, by_flags.has(key) || !open.has(key));
+    for (const Candidate& each : rank_layouts(job, space, 1, 1).best) {
+      add(each.layout);
+      for (const Layout& even : with_even_stages(each.layout, std::ssize(job.model.layers)))
+        add(even);
     }
   }
   for (const LayoutPins& change : switches())
     add(change.with(read_pins(flags_)).applied_to(job.layout));
+  return layouts;
+}
+
+// The last version with one choice, two or all as the goal has them.
+std::vector<Layout> OwnJob::steps_towards(const Layout& goal) const {
+  const Layout& from = versions_.back().job.layout;
+  std::vector<std::vector<Key>> groups = choices();
+  for (const LayoutPins& change : switches()) {
+    groups.emplace_back();
+    std::ranges::copy_if(kKeys, std::back_inserter(groups.back()),
+                         [&](Key key) { return change.keys().has(key); });
+  }
+  std::vector<Layout> layouts{goal};
+  for (const KeySet& keys : pairs_of(groups)) {
+    Layout layout = LayoutPins::of(goal, keys).applied_to(from);
+    layout.dp = layout.gpus / (layout.tp * layout.pp * layout.cp);
+    if (shards_over_all(keys.has(Key::shard_group) ? goal : from))
+      layout.shard_group = layout.dp * layout.cp;
+    if (layout.dp > 0 && std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
+  }
   return layouts;
 }
 
@@ -175,9 +200,20 @@ bool OwnJob::take_best(const std::vector<Value>& layouts) {
   return best.has_value();
 }
 
+bool OwnJob::take_best(const std::vector<Layout>& layouts) {
+  std::vector<Value> keys;
+  keys.reserve(layouts.size());
+  for (const Layout& layout : layouts) keys.push_back(layout_keys(versions_.back().job, layout));
+  return take_best(keys);
+}
+
 Value OwnJob::describe_beside(const Value& winner) {
   if (versions_.empty()) return Value::Map();
-  if (!winner.is_null()) take_best({winner});
+  if (!winner.is_null()) take_best(std::vector<Value>(1, winner));
+  // That way had detours. On a straight one, no edit undoes another.
+  const Layout goal = versions_.back().job.layout;
+  versions_.erase(versions_.begin() + 1, versions_.end());
+  while (take_best(steps_towards(goal))) continue;
   const Version& first = versions_.front();
   Warnings ignored;
   const RunBudget budget = on_its_machine(read_request(merged(files_, ignored), ignored)).budget;

@@ -30,7 +30,9 @@ class OwnJob {
   Fields merged(const StackJob& files, Warnings& warnings) const;
   std::optional<Version> edited(const Value& keys) const;
   std::vector<Layout> neighbours() const;
+  std::vector<Layout> steps_towards(const Layout& goal) const;
   bool take_best(const std::vector<Value>& layouts);
+  bool take_best(const std::vector<Layout>& layouts);
 
   Fields flags_;
   StackJob files_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "core/io/json.h"
 #include "core/render/format.h"
 #include "core/stack/stacks.h"
 #include "training/commands/views.h"
@@ -32,6 +33,12 @@ Section comparison_section(const Answer& answer, const Value& yours, const Value
   Section section{"Your job, beside the best", {table}};
   if (!yours["fits"].truth())
     section.blocks.emplace_back(Paragraph{"Yours is not predicted to fit."});
+  if (yours["fits"].truth() &&
+      yours["step_time_s"].number() < 0.98 * winner["step_time_s"].number()) {
+    section.blocks.emplace_back(
+        Paragraph{"Yours is faster. The search takes only what is sure to fit, and what flopcast "
+                  "can write a command for."});
+  }
   return section;
 }
 
@@ -40,12 +47,15 @@ std::string in_words(const Value& change, const std::string& origin) {
   const Value& to = change["to"];
   const bool is_flag = key.starts_with('-');
   const bool is_switch = is_flag && to.is<bool>();
+  const auto spelt_out = [&](const Value& value) {
+    return value.is<Value::List>() && !is_flag ? to_compact_json(value) : as_word(value);
+  };
   const std::string stated =
-      is_switch ? key : fmt::format("{}{} {}", key, is_flag ? "" : ":", as_word(to));
+      is_switch ? key : fmt::format("{}{} {}", key, is_flag ? "" : ":", spelt_out(to));
   const std::string words = to.is_null() || (is_switch && !to.truth()) ? "remove " + key
                             : change["from"].is_null() || is_switch
                                 ? "add " + stated
-                                : fmt::format("{} (was {})", stated, as_word(change["from"]));
+                                : fmt::format("{} (was {})", stated, spelt_out(change["from"]));
   return change["file"].text() == origin ? words : words + " in " + change["file"].text();
 }
 

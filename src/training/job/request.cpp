@@ -138,6 +138,22 @@ void warn_of_idle_keys(Training& training, Open open) {
   }
 }
 
+// A stack's own defaults are pins too, though the user never wrote them.
+Layout without_idle_pins(const Job& job, const LayoutPins& pins) {
+  const Layout effective = job.effective(job.layout);
+  KeySet kept = pins.keys();
+  Layout plainest = job.layout;
+  for (const Key key : kKeys) {
+    if (!kept.has(key) || *row_of(key).needs == '\0') continue;
+    kept.set(key, false);
+    const Layout without = layout_with(job, LayoutPins::of(job.layout, kept));
+    const bool is_idle = differences(job.effective(without), effective).empty();
+    kept.set(key, !is_idle);
+    if (is_idle) plainest = without;
+  }
+  return plainest;
+}
+
 // A flag overrides a layout file's key, and with it those that only followed from that key.
 void drop_what_follows_from(const Fields& flags, const std::string& path, Value& layout) {
   const Fields file(layout, path);
@@ -257,8 +273,11 @@ Training resolve(const TrainingRequest& request, Open open) {
                           "a length of {} is past the {} positions that {} was made for",
                           job.layout.seq_len, context, job.workload.name);
   }
-  // A stack's own defaults are pins too, and the user never wrote those.
-  if (!request.flags.has("from")) warn_of_idle_keys(training, open);
+  if (!request.flags.has("from")) {
+    warn_of_idle_keys(training, open);
+  } else if (open == Open::nothing) {
+    job.layout = without_idle_pins(job, pins);
+  }
   return training;
 }
 

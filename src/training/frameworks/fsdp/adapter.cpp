@@ -74,8 +74,7 @@ Obstacle fsdp_obstacle(const Transformer& /*model*/, const Layout& layout) {
   return divides(layout.cp, layout.shard_group) ? "" : "needs a shard_group that cp divides";
 }
 
-const RegisteredAdapter kFsdp(
-    {.name = "fsdp", .check = fsdp_obstacle, .write = fsdp_launch, .stack = "accelerate"});
+const RegisteredAdapter kFsdp({.name = "fsdp", .check = fsdp_obstacle, .write = fsdp_launch});
 
 }  // namespace
 }  // namespace flopcast

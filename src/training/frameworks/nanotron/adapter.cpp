@@ -33,7 +33,7 @@ Launch nanotron_launch(const Job& job, const Layout& layout) {
   CommandLine line;
   line.add("CUDA_DEVICE_MAX_CONNECTIONS=1");
   add_torchrun(line, job, layout, launch.notes);
-  line.add_unquoted(R"(run_train.py --config-file "$CONFIG")");
+  line.add_unquoted(R"(run_train.py --config-file "${CONFIG:-layout.yaml}")");
   launch.command = line.text();
   launch.notes.emplace_back(
       "Merge layout.yaml into your config (CONFIG). The model, data, tokenizer and learning rate "
