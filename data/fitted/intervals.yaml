@@ -1,11 +1,11 @@
 # Written by `make refit`.
-always: 0.038
-attention: 0.768
-pointwise: 0.362
-host: 0.32
-communication: 0.53
-experts: 0.162
-fine_tuning: 0.114
+always: 0.032
+attention: 0.8
+pointwise: 0.382
+host: 0.304
+communication: 0.536
+experts: 0.156
+fine_tuning: 0.106
 not_measured: 0.02
 extrapolated: 0.1
 memory: 0.02392

@@ -28,7 +28,8 @@ def made_up_script(rng):
             f"V{i}=${{{old}:+{n}}}  # a comment, with 'a quote",
             f"A=({n} \\\n  ${old} 3); V{i}=${{A[{rng.randrange(3)}]}}",
             f"A=(x y)\nA+=(${old})\nV{i}=${{#A[@]}}",
-            f'if [ "${old}" -gt {n} ]; then V{i}=2\nelif [[ ${old} == 1 ]]; then V{i}=3\nelse V{i}=5; fi',
+            f'if [ "${old}" -gt {n} ]; then V{i}=2\n'
+            f"elif [[ ${old} == 1 ]]; then V{i}=3\nelse V{i}=5; fi",
             f"case ${old} in\n  1|2) V{i}=7 ;;\n  *) V{i}={n} ;;\nesac",
             f"set_it() {{ V{i}=$(($1 + $2)); }}\nset_it ${old} {n}",
             f"P=a/b/${old}.txt; P=${{P##*/}}; V{i}=${{P%.txt}}",
