@@ -39,7 +39,7 @@ terms:
   uses_deepspeed: ds_config != null or job.deepspeed != null or preset_stage != null
   # A stage that is given without a ds_config.
   preset_stage: >-
-    null if ds_config != null else launcher.deepspeed_config.zero_stage ?? launcher.zero_stage
+    null if ds_config != null else launcher.zero_stage ?? launcher.deepspeed_config.zero_stage
     ?? (2 if launcher.use_deepspeed or words.launcher.distributed_type == 'deepspeed' else null)
   preset_offload: >-
     launcher.deepspeed_config.offload_optimizer_device ?? launcher.offload_optimizer_device
@@ -171,6 +171,14 @@ refusals:
       has a model generate or teach, as PPO, GRPO and distillation do, which is not priced; price
       the updates with predict's own flags, and the generation with flopcast inference
 warnings:
+  its adapters:
+    if: >-
+      job.lora_targets == 'all' and '_proj' in words.targets and not 'q_' in words.targets
+      and not 'qkv' in words.targets and not 'all' in words.targets
+    say: are priced on every GEMM, though attention has none
+  its quantisation:
+    if: bits != null and not job.lora_rank
+    say: is not priced, since it has no adapters; give --lora-rank
   KTO:
     if: objective == 'kto'
     say: is priced as DPO, with a pair for each sample, which is about a third too much
@@ -236,6 +244,7 @@ edits:
     new_strategy if has.launcher.fsdp_config.fsdp_reshard_after_forward else null
   launcher.fsdp_config.fsdp_sharding_strategy: >-
     new_strategy if has.launcher.fsdp_config.fsdp_sharding_strategy else null
+  launcher.zero_stage: job.zero_stage if has.launcher.zero_stage else null
   launcher.deepspeed_config.zero_stage: >-
     job.zero_stage if has.launcher.deepspeed_config.zero_stage else null
   fsdp_config.offload_params: job.offload_param == 'cpu' if fsdp_config.offload_params else null

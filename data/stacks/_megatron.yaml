@@ -181,6 +181,11 @@ refusals:
     if: job.model == null and depth == null
     say: or another of the model's sizes is in a checkpoint or in code; give the MODEL before --from
 warnings:
+  env.nvte_fused_attn:
+    if: >-
+      words.raw.env.nvte_fused_attn == '0' and words.raw.env.nvte_flash_attn == '0'
+      and job.flash_attention != 0
+    say: and NVTE_FLASH_ATTN are 0, which leaves attention unfused; add --flash-attention 0
   pipeline_model_parallel_layout:
     if: job.pp > 1 and is_split_by_hand
     say: or its like places layers by hand; they are priced as evenly split

@@ -1,13 +1,17 @@
-# What the engines share. Each names its `replicas`, `weights`, `cache` and so on.
+# What the engines share. Each names its `servers`, `weights`, `cache` and so on.
 extends: _serving
 rank: 10
 terms:
   # A model without a flag follows the program.
   last_word: raw.arguments[-1] if len(raw.arguments ?? 0) > 1 else null
   word_before: raw.arguments[-2] if last_word != null else null
-  replicas: 1
+  servers: 1
+  # A length may be auto, or 32k.
+  longest: >-
+    null if length == null or not words.length[0] in '123456789'
+    else eval(replace(replace(replace(length, ['m', 'M'], 'kk'), 'k', '*1000'), 'K', '*1024'))
 keys:
-  gpus: job.tp * job.pp * replicas if job.prefill_gpus == null else null
+  gpus: job.tp * job.pp * servers * (replicas ?? 1) if job.prefill_gpus == null else null
   # This says how the weights are stored, or has them quantised as they load.
   load_precision: >-
     'mxfp4' if 'mxfp4' in weights else 'fp4' if 'fp4' in weights
@@ -17,6 +21,11 @@ keys:
     'fp8' if 'fp8' in cache else 'bf16' if cache in ['bf16', 'bfloat16'] else null
   draft_tokens: drafted if speculates else null
 refusals:
+  its longest context:
+    if: >-
+      (longest ?? 0) > 0 and job.requests == null
+      and (job.input_len ?? 1024) + (job.output_len ?? 256) > longest
+    say: is shorter than a request; lower --input-len or --output-len, or raise it
   speculation:
     if: speculates and job.acceptance_rate == null
     say: gains as much as its drafts are accepted; give --acceptance-rate, such as 0.7

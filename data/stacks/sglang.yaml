@@ -10,7 +10,8 @@ terms:
   data: dp_size ?? data_parallel_size ?? dp ?? 1
   # Before 1.0, a switch made the data-parallel ranks those of attention.
   ranks: attn_dp_size ?? attention_data_parallel_size ?? (data if enable_dp_attention else 1)
-  replicas: 1 if enable_dp_attention else data
+  length: raw.context_length
+  servers: 1 if enable_dp_attention else data
   experts: >-
     job.tp if (moe_a2a_backend ?? 'none') != 'none' or enable_ep_moe or enable_deepep_moe
     else ep_size ?? expert_parallel_size ?? ep ?? 1
@@ -49,6 +50,6 @@ warnings:
     say: makes a tree of drafts, which is priced as one chain
   disable_cuda_graph:
     say: makes small batches slower than is priced
-harmless: [context_length, page_size, "limit_mm_data_per_request*", language_model_only,
+harmless: [page_size, "limit_mm_data_per_request*", language_model_only,
            disable_multimodal, enable_cache_report, enable_p2p_check, grammar_backend,
            "disaggregation_*", "*warmup*", scheduler_recv_interval]

@@ -3,6 +3,7 @@ extends: _server
 when: >-
   'trtllm-serve' in program or program == null and (has.kv_cache_config or has.cuda_graph_config)
 terms:
+  length: raw.max_seq_len
   experts: moe_expert_parallel_size ?? ep_size ?? 1
   cache: kv_cache_config.dtype ?? kv_cache_dtype
   speculates: has.speculative_config
@@ -37,5 +38,5 @@ warnings:
   backend:
     if: (backend ?? 'pytorch') != 'pytorch'
     say: is priced as pytorch; --year 2024 prices the runtime in C++
-harmless: [extra_llm_api_options, max_seq_len, "cuda_graph_config.*", "cache_transceiver_config.*",
+harmless: [extra_llm_api_options, "cuda_graph_config.*", "cache_transceiver_config.*",
            disable_mm_encoder, num_postprocess_workers, gpus_per_node, tokens_per_block, "*_stats"]

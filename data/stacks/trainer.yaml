@@ -8,6 +8,9 @@ terms:
   # Blocks are cut from joined texts.
   objective: "'pretrain' if length == null or has.block_size else 'sft'"
 warnings:
+  its script:
+    if: "('dpo' in program or 'grpo' in program or 'ppo' in program) and job.task == objective"
+    say: is priced as plain training, whatever its name suggests; see --task
   dtype:
     if: has.model_name_or_path and loaded_as == null and not is_widened and not job.master_dtype
     say: >-

@@ -35,7 +35,7 @@ terms:
     num_processes ?? (1 if preset == 'single_gpu' else 8 if preset != null else started)
   preset_stage: >-
     null if ds_config != null else int(preset[4]) if preset in ['zero1', 'zero2', 'zero3']
-    else launcher.deepspeed_config.zero_stage ?? launcher.zero_stage
+    else launcher.zero_stage ?? launcher.deepspeed_config.zero_stage
   launches_fsdp: >-
     preset in ['fsdp1', 'fsdp2'] or launcher.use_fsdp or words.launcher.distributed_type == 'fsdp'
   fuses_head: (job.year ?? 2026) >= 2026

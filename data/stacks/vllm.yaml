@@ -10,7 +10,8 @@ terms:
   tensor: tensor_parallel_size ?? tp ?? 1
   data: data_parallel_size ?? dp ?? 1
   shares_experts: enable_expert_parallel or ep
-  replicas: 1 if shares_experts else data
+  length: raw.max_model_len
+  servers: 1 if shares_experts else data
   weights: lower(quantization ?? q)
   cache: kv_cache_dtype
   speculates: has.speculative_config or has.sc or has.spec_tokens or has.num_speculative_tokens
@@ -52,7 +53,7 @@ warnings:
     say: drafts without a model, and is priced as a head of one layer
   enforce_eager:
     say: turns CUDA graphs off, so small batches are slower than is priced
-harmless: [max_model_len, block_size, swap_space, async_scheduling, language_model_only,
+harmless: [block_size, swap_space, async_scheduling, language_model_only,
            "limit_mm_per_prompt*", distributed_executor_backend, "data_parallel_*", max_logprobs,
            "*cudagraph_capture_size*", enable_prompt_tokens_details, "enable_*_headers",
            disable_fastapi_docs, "kv_events_config.*"]

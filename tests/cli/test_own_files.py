@@ -33,6 +33,8 @@ def made_up_script(rng):
             f"case ${old} in\n  1|2) V{i}=7 ;;\n  *) V{i}={n} ;;\nesac",
             f"set_it() {{ V{i}=$(($1 + $2)); }}\nset_it ${old} {n}",
             f"P=a/b/${old}.txt; P=${{P##*/}}; V{i}=${{P%.txt}}",
+            f"V{i}={n}; own() {{ local V{i}=20; }}; own; (V{i}=30)",
+            f"let V{i}={old}+{n}",
             f"V{i}=$(expr ${old} + {n})",
             f"V{i}=1; [ ${old} -le {n} ] && V{i}=4",
         ]
@@ -74,15 +76,39 @@ def test_a_sourced_file_may_be_named(here):
         f"source env.sh\ntorchrun --nproc_per_node 8 {JOB} --tensor-model-parallel-size $TP"
     )
     assert "first --from" in refusal(PREDICT)
-    assert answer("predict --from env.sh --from job.sh --gpu h100")["layout"]["tp"] == 4
+    (here / "job.sh").write_text("TP=2\n" + (here / "job.sh").read_text())
+    assert "without what it sources" in answer(PREDICT)["stderr"]
+    for files in ("--from env.sh --from job.sh", "--from job.sh --from env.sh"):
+        assert answer(f"predict {files} --gpu h100")["layout"]["tp"] == 4
+
+
+@pytest.mark.parametrize("nodes", ["${SLURM_NNODES:-1}", "$SLURM_JOB_NUM_NODES", "1:4"])
+def test_nodes_follow_the_directives(nodes, here):
+    script = f"#SBATCH -N 4\ntorchrun --nproc_per_node 8 --nnodes {nodes} {JOB}"
+    assert layout_of(script, here)["gpus"] == 32
+
+
+def test_a_manifest_has_its_replicas_and_its_longest_context(here):
+    (here / "pods.yaml").write_text("""
+apiVersion: apps/v1
+spec:
+  replicas: 3
+  template:
+    spec:
+      containers:
+        - {image: vllm/vllm-openai, args: [Qwen/Qwen3-8B, -tp, "2", --max-model-len, 2K]}
+""")
+    line = "inference --from pods.yaml --gpu h100 --output-len 48 --input-len"
+    assert answer(f"{line} 2000")["gpus"] == 6
+    assert "shorter than a request" in refusal(f"{line} 2001")
 
 
 @pytest.mark.parametrize(
-    ("nodes", "name"), [("$SLURM_NNODES", "SLURM_NNODES"), ("$N", "N"), ("$1", "1")]
+    ("nodes", "name"), [("$SLURM_NNODES", "SLURM_NNODES"), ("$N", "N"), ("$1", "1"), ("$R", "R")]
 )
 def test_what_only_running_would_tell_is_asked_for(nodes, name, here, monkeypatch):
     monkeypatch.setenv("SLURM_NNODES", "3")
-    script = f"N=$(wc -l < hosts)\ntorchrun --nproc_per_node 8 --nnodes {nodes} {JOB}"
+    script = f"N=$(wc -l < hosts); R=1; read R < hosts\ntorchrun --nproc_per_node 8 --nnodes {nodes} {JOB}"
     (here / "job.sh").write_text(script)
     assert f"--var {name}=" in refusal(PREDICT)
     assert layout_of(script, here, f"--var {name}=2")["gpus"] == 16
@@ -104,7 +130,7 @@ def test_an_unknown_setting_is_named_and_no_secret_is_kept(here):
         "export HF_TOKEN=hush1\n"
         f"WANDB_API_KEY=hush2 torchrun --nproc_per_node 8 {JOB} --novel-trick hush3 hush4"
     )
-    done = run(f"{PREDICT} --record --html page.html")
+    done = run(f"{PREDICT} --var HF_TOKEN=hush5 --record --html page.html")
     assert "--novel-trick is not priced" in done.stderr
     (here / "job.sh").unlink()
     kept = b"".join(path.read_bytes() for path in here.iterdir())

@@ -81,6 +81,8 @@ def test_training(framework, here):
         # Plain FSDP has no flags: the user's script does it all.
         if framework != "fsdp":
             is_trainer = "transformers" in (framework, plan["layout"].get("model_code"))
+            # torchtitan has dropped per-tensor fp8, and a note says so.
+            unsaid -= {"precision"} if framework == "torchtitan" else set()
             assert unsaid <= UNSAID | (IN_THE_SCRIPT if is_trainer else set()), asked
 
 

@@ -129,7 +129,8 @@ def test_every_command_that_predicts_or_measures_is_among_those():
         names = [f"{group} {name}".strip() for name in re.findall(r"^  (\w+)", listed, re.M)]
         return [leaf for name in names for leaf in commands(name) or [name]]
 
-    others = {"calibrate", "completion", "machine list", "machine show", "ptycho simulate"}
+    others = {"calibrate", "completion", "explain"}
+    others |= {"machine list", "machine show", "ptycho simulate"}
     wanted = {name for name in commands() if not name.startswith("results")} - others
     # The probe takes too long to run twice here.
     assert "--record" in run("machine probe --help").stdout

@@ -93,8 +93,9 @@ def test_a_benchmark_is_predicted_as_its_checkpoint_is_served(name):
 def test_a_server_takes_the_longest_context_that_fits():
     line = "inference llama-3.1-8b --gpus 1 --input-len 2000 --output-len 500 --gpu"
     assert "--max-model-len 131072 " in answer(f"{line} h100")["launch"]["command"] + " "
-    small = answer(f"{line} rtx-4090")
-    longest = int(small["launch"]["command"].split("--max-model-len")[1].split()[0])
+    assert "--max-model-len auto" in answer(f"{line} rtx-4090")["launch"]["command"]
+    small = answer(f"{line} rtx-4090 --engine sglang")
+    longest = int(small["launch"]["command"].split("--context-length")[1].split()[0])
     # Keys and values of 8 heads of 128, in 32 layers and two bytes.
     held = small["memory_breakdown_gib"]["cache"] * 2**30 / (2 * 8 * 128 * 32 * 2)
     assert held - 256 < longest <= held

@@ -25,8 +25,10 @@ constexpr auto kStarters = spelt("torchrun", "python", "python3", "deepspeed", "
                                  "axolotl", "llamafactory-cli", "swift", "megatron", "trl", "vllm",
                                  "sglang", "trtllm-serve", "primus-cli");
 constexpr auto kSettingFiles = spelt(".yaml", ".yml", ".toml");
-constexpr auto kEnvironment = spelt("NPROC_PER_NODE", "NNODES", "NGPU", "GPUS_PER_NODE",
-                                    "CUDA_VISIBLE_DEVICES", "CONFIG_FILE");
+constexpr auto kEnvironment =
+    spelt("NPROC_PER_NODE", "NNODES", "NGPU", "GPUS_PER_NODE", "CUDA_VISIBLE_DEVICES",
+          "CONFIG_FILE", "CUDA_LAUNCH_BLOCKING", "NCCL_IB_DISABLE", "NCCL_P2P_DISABLE",
+          "NVTE_FLASH_ATTN", "NVTE_FUSED_ATTN");
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -49,7 +51,10 @@ void add_containers(const Value& tree, std::string& script) {
   }
   if (!tree.is<Value::Map>()) return;
   if (!tree["image"].is<std::string>()) {
+    const std::size_t size = script.size();
     for (const auto& entry : tree.map()) add_containers(entry.second, script);
+    if (tree["replicas"].is<std::string>() && script.size() > size)
+      script.insert(script.size() - 1, " --replicas " + shell_quoted(tree["replicas"].text()));
     return;
   }
   const bool has_own_program = !tree["entrypoint"].is_null() || !tree["command"].is_null();
@@ -69,14 +74,34 @@ void add_containers(const Value& tree, std::string& script) {
   script += '\n';
 }
 
+bool is_sourced(std::string_view name, std::string_view script) {
+  return std::ranges::any_of(split(script, '\n'), [&](std::string_view line) {
+    return (contains(line, "source ") || trimmed(line).starts_with(". ")) && contains(line, name);
+  });
+}
+
 class LaunchReader {
  public:
   LaunchReader(const std::map<std::string, std::string>& given, FileTexts texts,
                const Stacks& stacks)
       : given_(given), stacks_(stacks), variables_(given), files_{.texts = std::move(texts)} {}
 
-  void read(const std::string& path) {
-    const std::string text = files_.text_of(path);
+  // A file that another sources is read at that line, and not by itself.
+  void read(const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) files_.texts[path] = files_.text_of(path);
+    for (const std::string& path : paths) {
+      const auto sources_it = [&](const std::string& other) {
+        return other != path && is_sourced(last_part(path), files_.texts[other]);
+      };
+      if (std::ranges::any_of(paths, sources_it))
+        sourced_[std::string(last_part(path))] = files_.texts[path];
+    }
+    for (const std::string& path : paths) {
+      if (!sourced_.contains(std::string(last_part(path)))) read(path, files_.texts[path]);
+    }
+  }
+
+  void read(const std::string& path, const std::string& text) {
     const std::string extension = extension_of(path);
     if (text.starts_with("#!") || is_among(extension, ".sh", ".bash", ".slurm", ".sbatch") ||
         !add_settings(path, text, beside_))
@@ -167,14 +192,31 @@ class LaunchReader {
     }
   }
 
+  // What Slurm would set, where the script's directives decide it.
+  void add_slurm_variables() {
+    using Decided = std::pair<const char*, const char*>;
+    for (const auto& [directive, variable] : {Decided{"--nodes", "SLURM_NNODES"},
+                                              {"--nodes", "SLURM_JOB_NUM_NODES"},
+                                              {"-N", "SLURM_NNODES"},
+                                              {"-N", "SLURM_JOB_NUM_NODES"},
+                                              {"--gpus-per-node", "SLURM_GPUS_PER_NODE"},
+                                              {"--gpus-per-node", "SLURM_GPUS_ON_NODE"}}) {
+      const StatedSetting* setting = placement_.find("slurm." + setting_key(directive));
+      if (setting != nullptr && setting->value.is<double>())
+        variables_.set(variable, {as_word(setting->value)});
+    }
+  }
+
   void add_script(const std::string& path, const std::string& text) {
     if (text.size() > kLargestScript)
       refuse("{}: is too long for a script, and holds no log's arguments; check the file", path);
-    shell::Script script = shell::follow(text, path, variables_);
+    placement_.add_words(shell::directives(text, "#SBATCH"), path, "slurm.");
+    add_slurm_variables();
+    shell::Script script = shell::follow(text, path, variables_, sourced_);
+    for (const auto& entry : script.files) files_.written.insert(entry.first);
     files_.texts.merge(script.files);
     files_.taken_as_empty.merge(script.taken_as_empty);
     files_.sources = files_.sources || script.sources;
-    placement_.add_words(shell::directives(text, "#SBATCH"), path, "slurm.");
     for (const std::string& word : shell::directives(text, kAnnotation))
       files_.annotations.set(before(word, "="), after(word, "="));
     for (shell::Command& command : script.commands) {
@@ -284,6 +326,7 @@ class LaunchReader {
   const Stacks& stacks_;
   shell::Variables variables_;
   StatedFiles files_;
+  FileTexts sourced_;
   StatedSettings beside_;
   StatedSettings placement_;
   std::vector<std::pair<std::string, shell::Command>> commands_;
@@ -316,7 +359,7 @@ StatedFiles read_stated_files(const std::vector<std::string>& paths,
                               const std::map<std::string, std::string>& variables, FileTexts texts,
                               const Stacks& stacks) {
   LaunchReader reader(variables, std::move(texts), stacks);
-  for (const std::string& path : paths) reader.read(path);
+  reader.read(paths);
   return reader.done(paths.front());
 }
 

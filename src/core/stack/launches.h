@@ -22,7 +22,8 @@ struct StatedFiles {
   std::vector<StatedLaunch> launches;
   Value annotations;  ///< The keys in comments that start with "# flopcast:".
   FileTexts texts;
-  std::string ds_config;  ///< The path of one among the files.
+  std::set<std::string> written;  ///< Those of the texts that a script writes.
+  std::string ds_config;          ///< The path of one among the files.
   std::set<std::string> taken_as_empty;
   std::set<std::string> logs;
   bool sources = false;

@@ -62,8 +62,9 @@ Truth test(std::span<const std::string> words) {
 
 class Follower {
  public:
-  Follower(const std::string& origin, Variables& variables)
-      : origin_(origin), variables_(variables) {}
+  Follower(const std::string& origin, Variables& variables,
+           const std::map<std::string, std::string>& others)
+      : origin_(origin), variables_(variables), others_(others) {}
 
   Script done() { return std::move(script_); }
 
@@ -78,6 +79,12 @@ class Follower {
       case Node::sequence:
         truth = sequence(node);
         break;
+      case Node::subshell: {
+        const Variables outside = variables_;
+        truth = run(node.children[0]);
+        variables_ = outside;
+        break;
+      }
       case Node::branches:
         branches(node.children);
         break;
@@ -95,6 +102,12 @@ class Follower {
   }
 
   void run(std::string_view text) { run(parse(text, origin_)); }
+
+  // An Unknown is marked with control characters, so a file may have none.
+  void run_file(std::string text) {
+    std::erase_if(text, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n'; });
+    run(text);
+  }
 
  private:
   // A way that exits is a check of errors, and the script goes on by the other.
@@ -175,12 +188,49 @@ class Follower {
     return test(operands);
   }
 
+  void declare(const std::string& how, const std::string& word) {
+    if (how == "local") locals_.emplace_back(before(word, "="));
+    if (how != "let") return static_cast<void>(variables_.assign(word));
+    const std::string whole = variables_.expand_whole(word);
+    variables_.set(std::string(before(whole, "=")), {variables_.arithmetic(after(whole, "="))});
+  }
+
+  Truth call(const Node& body, const Words& words) {
+    const Variables outside = variables_;
+    Words outer_locals = std::exchange(locals_, {"@"});
+    for (std::size_t i = 1; i < words.size(); ++i)
+      variables_.set(locals_.emplace_back(std::to_string(i)), {words[i]});
+    variables_.set("@", {words.begin() + 1, words.end()});
+    const Truth truth = run(body);
+    for (const std::string& name : std::exchange(locals_, std::move(outer_locals)))
+      variables_.restore(name, outside);
+    return truth;
+  }
+
+  void source(const std::string& path) {
+    const auto other = others_.find(path.substr(path.rfind('/') + 1));
+    script_.sources = script_.sources || other == others_.end();
+    if (other == others_.end()) return;
+    const bool was_inner = std::exchange(is_inner_, true);
+    run_file(other->second);
+    is_inner_ = was_inner;
+  }
+
+  // These commands set variables to what they would read or print.
+  void forget_targets(const Words& words) {
+    const bool prints = words[0] == "printf" && words.size() > 2 && words[1] == "-v";
+    if (!prints && !is_among(words[0], "read", "mapfile", "readarray")) return;
+    for (const std::string& name : std::span(words).subspan(1, prints ? 2 : std::dynamic_extent)) {
+      if (!name.empty()) variables_.set(name, {Unknown{name, words[0]}.marked()});
+    }
+  }
+
   Truth command(const Node& node) {
     line_ = node.line > 0 && !is_inner_ ? node.line : line_;
     is_after_test_ = false;
     std::span<const std::string> raw = node.words;
     if (!raw.empty() && is_among(raw[0], "export", "local", "declare", "readonly", "let")) {
-      for (const std::string& word : raw) variables_.assign(word);
+      for (const std::string& word : raw.subspan(1)) declare(raw[0], word);
       return true;
     }
     while (!raw.empty() && (raw[0] == "env" || variables_.assign(raw[0]))) raw = raw.subspan(1);
@@ -203,12 +253,15 @@ class Follower {
     const std::string& name = words[0];
     if (is_among(name, "true", "false", ":")) return name != "false";
     if (is_among(name, "exit", "return")) ++exits_;
-    if (is_among(name, "source", ".")) script_.sources = true;
+    if (is_among(name, "source", ".") && words.size() > 1) {
+      // A virtual environment sets nothing that bears on a job.
+      if (!words[1].ends_with("/activate")) source(words[1]);
+      return true;
+    }
+    forget_targets(words);
     if (const auto function = functions_.find(name); function != functions_.end()) {
       const std::shared_ptr<Node> body = function->second;
-      for (std::size_t i = 1; i < words.size(); ++i) variables_.set(std::to_string(i), {words[i]});
-      variables_.set("@", {words.begin() + 1, words.end()});
-      return run(*body);
+      return call(*body, words);
     }
     const auto shell = std::ranges::adjacent_find(words, [](const auto& a, const auto& b) {
       return a.ends_with("sh") && is_among(b, "-c", "-lc", "-cx", "-xc");
@@ -228,6 +281,8 @@ class Follower {
 
   const std::string& origin_;
   Variables& variables_;
+  const std::map<std::string, std::string>& others_;
+  Words locals_;
   Script script_;
   std::map<std::string, std::shared_ptr<Node>> functions_;
   std::size_t line_ = 0;
@@ -240,11 +295,10 @@ class Follower {
 
 }  // namespace
 
-Script follow(std::string_view text, const std::string& origin, Variables& variables) {
-  std::string plain(text);
-  std::erase_if(plain, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n'; });
-  Follower follower(origin, variables);
-  follower.run(plain);
+Script follow(std::string_view text, const std::string& origin, Variables& variables,
+              const std::map<std::string, std::string>& others) {
+  Follower follower(origin, variables, others);
+  follower.run_file(std::string(text));
   return follower.done();
 }
 

@@ -15,12 +15,13 @@ struct Script {
   std::vector<Command> commands;
   std::map<std::string, std::string> files;  ///< Those that it writes from a here-document.
   std::set<std::string> taken_as_empty;      ///< Variables that are tested, but not set.
-  bool sources = false;                      ///< Whether it reads another, which is not followed.
+  bool sources = false;                      ///< Whether it reads one that is not at hand.
 };
 
 /// Where it cannot tell which way a branch goes, it takes both. The `variables` are left as the
-/// script leaves them.
-Script follow(std::string_view text, const std::string& origin, Variables& variables);
+/// script leaves them. It may source the `others`, which are texts by their files' last names.
+Script follow(std::string_view text, const std::string& origin, Variables& variables,
+              const std::map<std::string, std::string>& others);
 
 /// The words of the comments that start so, such as "#SBATCH".
 Words directives(std::string_view text, std::string_view start);

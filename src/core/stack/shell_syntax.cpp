@@ -177,7 +177,8 @@ class ScriptParser {
     if (is_at("if")) return branches();
     if (is_at("case")) return choice();
     if (is_at("for") || is_at("while") || is_at("until")) return loop();
-    if (is_at("(") || is_at("{")) return through(take().text == "(" ? ")" : "}");
+    if (is_at("{")) return take(), through("}");
+    if (is_at("(")) return take(), Node{.kind = Node::subshell, .children = {through(")")}};
     if (is_at("function") || (peek(1).text == "(" && peek(2).text == ")")) return function();
     return command();
   }

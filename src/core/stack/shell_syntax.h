@@ -11,6 +11,7 @@ struct Node {
   enum Kind {
     command,   ///< `words`
     sequence,  ///< `children`, each with its `joiner` to the one before
+    subshell,  ///< `children`: the body
     branches,  ///< `children`: a condition and a body in turn, and perhaps a last body
     choice,    ///< `words`: what is matched. Each child is a body, with its patterns as `words`
     loop,      ///< `words`: the variable and its values, if any. `children`: the body

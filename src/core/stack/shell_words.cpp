@@ -252,6 +252,12 @@ std::optional<Words> Variables::find(const std::string& name) const {
   return Words{std::to_string(arguments)};
 }
 
+void Variables::restore(const std::string& name, const Variables& earlier) {
+  values_.erase(name);
+  if (const auto found = earlier.values_.find(name); found != earlier.values_.end())
+    values_.insert(*found);
+}
+
 void Variables::merge(const Variables& other, const std::string& cause) {
   for (const auto& entry : other.values_) values_.try_emplace(entry.first);
   for (auto& [name, items] : values_) {

@@ -38,6 +38,7 @@ class Variables {
   bool assign(std::string_view word);
   /// Null if it is not set.
   std::optional<Words> find(const std::string& name) const;
+  void restore(const std::string& name, const Variables& earlier);
   /// Where the two differ, the value is unknown from there on.
   void merge(const Variables& other, const std::string& cause);
 

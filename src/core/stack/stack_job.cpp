@@ -132,7 +132,7 @@ void StackJob::find_ds_config(Warnings& warnings) {
   const std::string text = files_.text_of(path);
   const std::optional<shell::Unknown> unknown = shell::Unknown::in(text);
   // A here-document's name may hold what is unknown, and is of no use.
-  if (files_.texts.contains(path) && !origin().empty()) path = origin();
+  if (files_.written.contains(path) && !origin().empty()) path = origin();
   if (unknown) {
     refuse("{}: its ds_config needs {}; give --var {}=VALUE", path, unknown->described(),
            unknown->name);
@@ -172,6 +172,10 @@ void StackJob::name_the_rest(Warnings& warnings) const {
     loose.insert(shell::Unknown::in(word).value_or(shell::Unknown()).described());
   for (const std::string& each : loose)
     warnings.add(Concern::assumed, "{}: is read without {}; --var gives it", origin(), each);
+  if (files_.sources) {
+    warnings.add(Concern::assumed,
+                 "{}: is read without what it sources; give that in another --from", origin());
+  }
   if (const auto& empty = files_.taken_as_empty; !empty.empty()) {
     warnings.add(Concern::assumed, "{}: tests {}, taken as empty; --var gives a value", origin(),
                  listed(shell::Words(empty.begin(), empty.end()), "and"));

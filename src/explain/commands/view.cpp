@@ -100,8 +100,9 @@ std::string caution_text(const Value& run) {
   if (run["measured_parts_s"].map().empty()) {
     if (suspects.size() == 1) return "";
     return std::string(
-               "One number cannot tell these apart: each alone would explain the gap, and they "
-               "are only in the order of how little would have to be wrong.") +
+               "One number cannot tell these apart: "
+               "each alone would explain the share of the gap that is shown, and they are only in "
+               "the order of how little would have to be wrong.") +
            (run["timed"].text() == "step"
                 ? " To narrow them down, give a profiler trace, or Megatron's log with "
                   "--timing-log-level 2."
@@ -112,7 +113,8 @@ std::string caution_text(const Value& run) {
     return "No one cause matches the parts well. There may be several, or the job is not the one "
            "that was priced.";
   }
-  return "Each alone would explain the gap. Those that match the parts about as well as each other "
+  return "Each alone would explain the share of the gap that is shown. Those that match the parts "
+         "about as well as each other "
          "can be told apart only by their tests.";
 }
 

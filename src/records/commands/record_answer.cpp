@@ -3,11 +3,23 @@
 #include <fmt/core.h>
 
 #include "core/io/json.h"
+#include "core/io/scan.h"
+#include "core/stack/stacks.h"
 #include "records/commands/requests.h"
 #include "records/inputs.h"
 
 namespace flopcast::records {
 namespace {
+
+// A script's variable may be a secret, unless it is a number. The job is kept with them filled in.
+void hide_variables(Source& source) {
+  const Value variables = source.request["var"];
+  for (const auto& [name, value] : entries_of(variables)) {
+    if (as_number(value)) continue;
+    source.request.merge(Value::Map{{"var", Value::Map{{name, "hidden"}}}});
+    source.command_line = "";
+  }
+}
 
 Answer run_and_record(const Command& command, const Value& request, const Fields& how) {
   const std::string store = store_path(how);
@@ -20,13 +32,14 @@ Answer run_and_record(const Command& command, const Value& request, const Fields
   source.command = command.name;
   source.command_line = how.text("command_line", "");
   source.request = request;
+  hide_variables(source);
   source.host = describe_host();
   source.document = answer.document;
   source.inputs = capture.take_inputs();
   const Value& seed = answer.document["seed"].is_null() ? request["seed"] : answer.document["seed"];
   if (!seed.is_null()) source.seed = seed.is<std::string>() ? seed.text() : to_compact_json(seed);
 
-  Value::Map settings = request.map();
+  Value::Map settings = source.request.map();
   std::erase_if(settings, [&](const Value::Map::value_type& entry) {
     return entry.second.is<std::string>() && capture.is_output(entry.second.text());
   });

@@ -84,7 +84,7 @@ TEST(LaunchLimits, AreTorchtitans) {
        {"qwen3-30b-a3b", "tp=2 ep=8", "expert_tp=2", "expert_tp"},
        {"llama-3-8b", "cp=4 shard_group=4", "shard_group=2", "cp divides"},
        {"qwen3-30b-a3b", "tp=4 ep=4", "ep=2", "at least tp"},
-       {"llama-3-8b", "", "precision=fp8", "per-tensor fp8"},
+
        {"llama-3-8b", "", "precision=fp16", "precision"},
        // It has LoRATransform.
        {"llama-3-8b", "", "lora_rank=8", "flopcast cannot write"},

@@ -286,8 +286,6 @@ Obstacle schedule_obstacle(const Transformer& model, const Layout& layout) {
 }
 
 Obstacle torchtitan_obstacle(const Transformer& model, const Layout& layout) {
-  if (layout.precision == DataType::fp8 && layout.fp8_recipe == Fp8Recipe::per_tensor)
-    return "has no per-tensor fp8 in its newest release, though fsdp and megatron have";
   if (!divides(layout.cp, layout.shard_group)) return "needs a shard_group that cp divides";
   if (!divides(layout.ep, layout.shard_group * layout.tp))
     return "needs an ep that divides shard_group × tp";
@@ -333,6 +331,9 @@ Launch torchtitan_launch(const Job& job, const Layout& layout) {
   const auto note = [&](bool wanted, const char* text) {
     if (wanted) launch.notes.emplace_back(text);
   };
+  note(layout.precision == DataType::fp8,
+       "The recipe trains in bf16, since this release has no per-tensor fp8. The price is for the "
+       "Float8LinearConverter of 0.3 and before.");
   note(layout.compile,
        "The price is for layers that are compiled whole. This release compiles only small regions, "
        "such as the activation and the loss.");
