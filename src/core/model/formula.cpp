@@ -1,6 +1,6 @@
 #include "core/model/formula.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <cctype>

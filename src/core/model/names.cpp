@@ -1,6 +1,7 @@
 // Other people's names for the catalogue's models.
 #include <algorithm>
 
+#include "core/base/names.h"
 #include "core/io/scan.h"
 #include "core/io/yaml.h"
 #include "core/model/catalogue.h"

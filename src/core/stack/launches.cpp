@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/io/files.h"
 #include "core/io/hjson.h"
 #include "core/io/scan.h"

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/io/scan.h"
 #include "core/stack/shell_syntax.h"
 
@@ -129,11 +130,10 @@ class Follower {
     Truth truth = true;
     for (const Node& child : node.children) {
       const bool needs = child.joiner == "&&";
-      if (!needs && child.joiner != "||") {
-        truth = run(child);
-      } else if (!truth && is_after_test_) {
+      const bool is_joined = needs || child.joiner == "||";
+      if (is_joined && !truth && is_after_test_) {
         both_ways([&] { run(child); }, [] {});
-      } else if (truth.value_or(true) == needs) {  // Other commands are taken to succeed.
+      } else if (!is_joined || truth.value_or(true) == needs) {  // Commands are taken to succeed.
         truth = run(child);
       }
     }

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/io/json.h"
 #include "core/io/scan.h"
 #include "core/stack/shell_words.h"

@@ -7,6 +7,7 @@
 
 #include <utility>
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/io/scan.h"
 #include "core/model/formula.h"
 #include "core/stack/shell_syntax.h"
@@ -88,13 +89,14 @@ class Variables::Expansion {
 
  private:
   void add(std::string_view text) {
-    if ((size_ += text.size() + 1) > 16 * kLongestValue) refuse("a word of the script is too long");
-    field_ = field_.value_or("");
-    *field_ += text;
+    size_ += text.size() + 1;
+    if (size_ > 16 * kLongestValue) refuse("a word of the script is too long");
+    has_field_ = true;
+    field_ += text;
   }
 
   void end_field() {
-    if (field_) fields_.push_back(*std::exchange(field_, {}));
+    if (std::exchange(has_field_, false)) fields_.push_back(std::exchange(field_, ""));
   }
 
   void add_value(const Words& items, bool is_quoted) {
@@ -207,7 +209,8 @@ class Variables::Expansion {
   Variables& variables_;
   bool splits_;
   Words fields_;
-  std::optional<std::string> field_;
+  std::string field_;
+  bool has_field_ = false;  ///< Quotes make one even of nothing.
   std::size_t size_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "core/base/embedded.h"
 #include "core/base/error.h"
+#include "core/base/names.h"
 #include "core/io/files.h"
 #include "core/io/json.h"
 #include "core/io/scan.h"
