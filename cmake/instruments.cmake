@@ -11,5 +11,5 @@ target_compile_options(flopcast_models PRIVATE -fprofile-instr-generate -fcovera
 target_link_options(flopcast_objects INTERFACE -fprofile-instr-generate)
 
 set_property(SOURCE src/core/io/encoding.cpp src/core/io/json.cpp src/records/record.cpp
-  APPEND PROPERTY COMPILE_OPTIONS
+  src/explain/profiler_trace.cpp APPEND PROPERTY COMPILE_OPTIONS
   -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/unsanitized.txt)

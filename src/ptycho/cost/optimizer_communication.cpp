@@ -1,4 +1,5 @@
 #include "ptycho/cost/optimizer_communication.h"
+#include "core/hardware/probed.h"
 
 namespace flopcast {
 namespace {

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <map>
 
+#include "core/base/error.h"
 #include "core/base/threads.h"
 #include "core/command/command.h"
 #include "records/commands/requests.h"

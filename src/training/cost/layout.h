@@ -2,6 +2,8 @@
 // same name in flags, files and tables, and a row of layout_keys.def.
 #pragma once
 
+#include <optional>
+
 #include <algorithm>
 
 #include "core/base/numbers.h"

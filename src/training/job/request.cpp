@@ -14,6 +14,7 @@
 #include "core/model/catalogue.h"
 #include "core/model/vision.h"
 #include "core/stack/stack_job.h"
+#include "training/frameworks/adapter.h"
 
 namespace flopcast {
 namespace {
