@@ -571,6 +571,11 @@ def check_torchtitan(launch: Launch) -> None:
         expect({"modules": whole}, modules=[name for stage in stages for name in stage])
         batch = parallelism.num_pp_microbatches * layout["micro_batch"] * layout["dp"]
         expect(layout, global_batch=batch)
+    # It has no per-tensor fp8, and a note says that the recipe stays in bf16.
+    expect(
+        {"precision": layout["precision"].replace("fp8", "bf16")},
+        precision=type_name("torch." + training.mixed_precision_param),
+    )
     remat = config.activation_remat
     expect(
         layout,
@@ -584,7 +589,6 @@ def check_torchtitan(launch: Launch) -> None:
         seq_len=training.max_context_length,
         micro_batch=training.num_tokens_per_microbatch_per_dp_rank / layout["seq_len"],
         global_batch=training.num_tokens_per_train_step / layout["seq_len"],
-        precision=type_name("torch." + training.mixed_precision_param),
         recompute="none" if not remat else "selective" if remat.save_regions else "full",
         compile=bool(model.local_compile_regions),
     )

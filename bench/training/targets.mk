@@ -45,3 +45,4 @@ ifdef MEGATRON_DEEPSPEED
 	$(launch_dir)/common/bin/python $(launch_check) deepspeed --path $(launch_dir)/deepspeed \
 	  --path $(MEGATRON_DEEPSPEED)
 endif
+	$(MAKE) check-serve

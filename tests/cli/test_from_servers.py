@@ -124,6 +124,7 @@ def test_a_printed_command_reads_back_without_its_comment(engine, layout):
     for file in first["launch"]["files"]:
         Path(file["name"]).write_text(file["text"])
     lines = [each for each in first["launch"]["command"].splitlines() if not each.startswith("#")]
-    again = answer(line("\n".join(lines)) + f" --var MODEL={MOE}")
+    script = "\n".join(lines)
+    again = answer(line(script) + (f" --var MODEL={MOE}" if "$MODEL" in script else ""))
     assert picked(again, ["layout", "ttft_s"]) == picked(first, ["layout", "ttft_s"])
     assert again["stderr"] == ""

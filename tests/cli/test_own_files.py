@@ -108,7 +108,8 @@ spec:
 )
 def test_what_only_running_would_tell_is_asked_for(nodes, name, here, monkeypatch):
     monkeypatch.setenv("SLURM_NNODES", "3")
-    script = f"N=$(wc -l < hosts); R=1; read R < hosts\ntorchrun --nproc_per_node 8 --nnodes {nodes} {JOB}"
+    script = "N=$(wc -l < hosts); R=1; read R < hosts\n"
+    script += f"torchrun --nproc_per_node 8 --nnodes {nodes} {JOB}"
     (here / "job.sh").write_text(script)
     assert f"--var {name}=" in refusal(PREDICT)
     assert layout_of(script, here, f"--var {name}=2")["gpus"] == 16
@@ -132,6 +133,7 @@ def test_an_unknown_setting_is_named_and_no_secret_is_kept(here):
     )
     done = run(f"{PREDICT} --var HF_TOKEN=hush5 --record --html page.html")
     assert "--novel-trick is not priced" in done.stderr
+    assert "--var TPP" in run(f"{PREDICT} --var TPP=2").stderr
     (here / "job.sh").unlink()
     kept = b"".join(path.read_bytes() for path in here.iterdir())
     assert b"hush" not in kept + (done.stdout + done.stderr).encode()

@@ -44,6 +44,11 @@ StackJob::StackJob(const Fields& flags, JobKind kind, Warnings& warnings) {
     choose_launch(kind, stacks, warnings);
     find_ds_config(warnings);
     name_the_rest(warnings);
+    for (const auto& variable : variables) {
+      const auto has_it = [&](const auto& file) { return contains(file.second, variable.first); };
+      if (std::ranges::none_of(files_.texts, has_it))
+        warnings.add(Concern::ignored, "--var {} is in no file that --from names", variable.first);
+    }
   }
   note_content(paths.front(), [&] {
     return to_compact_json(Value::Map{{"format", 1}, {"stated_job", recorded()}});
