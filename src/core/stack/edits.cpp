@@ -21,9 +21,9 @@ std::vector<SettingEdit> StackJob::edits(const Value& old_keys, const Value& new
     }
     return origin();
   };
-  for (const auto& [key, formula] : entries_of((*stack_)["edits"])) {
-    const Value from = Evaluation(*this, *stack_, old_keys).compute(formula).value;
-    const Value to = Evaluation(*this, *stack_, new_keys).compute(formula).value;
+  for (const auto& [key, formula] : entries_of(rules_->file["edits"])) {
+    const Value from = Evaluation(*this, rules_->file, old_keys).compute(formula).value;
+    const Value to = Evaluation(*this, rules_->file, new_keys).compute(formula).value;
     if (is_the_same(from, to)) continue;
     if (key.starts_with("ds_config.")) {
       const std::string path(after(key, "."));
@@ -32,18 +32,18 @@ std::vector<SettingEdit> StackJob::edits(const Value& old_keys, const Value& new
         edits.push_back({ds_config_["origin"].text(), path, own, to, true});
       continue;
     }
-    const bool by_last_name = !(*stack_)["by_last_name"].is_null();
+    const bool by_last_name = !rules_->file["by_last_name"].is_null();
     const StatedSetting* own = launch_.settings.find(key, by_last_name);
     if (own != nullptr) {
       const bool is_on_already = to.is<bool>() && to.truth() && is_the_same(own->value, 1);
       if (!is_the_same(own->value, to) && !is_on_already)
         edits.push_back({own->file, own->spelling, own->value, to});
-    } else if (const Value& home = (*stack_)["new_settings_under"]; !home.is_null()) {
+    } else if (const Value& home = rules_->file["new_settings_under"]; !home.is_null()) {
       // Its defaults may be on, so that what is off has to be said too.
       if (!to.is_null())
         edits.push_back({origin(), contains(key, ".") ? key : home.text() + "." + key, {}, to});
-    } else if (!is_off(to) || (!to.is_null() && !is_off((*stack_)["defaults"][key]))) {
-      const bool has_hyphens = has_flags && !(*stack_)["hyphens"].is_null();
+    } else if (!is_off(to) || (!to.is_null() && !is_off(rules_->file["defaults"][key]))) {
+      const bool has_hyphens = has_flags && !rules_->file["hyphens"].is_null();
       edits.push_back({has_flags ? origin() : main_file(),
                        (has_flags ? "--" : "") + (has_hyphens ? flag_of_key(key) : key),
                        {},

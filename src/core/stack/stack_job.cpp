@@ -29,6 +29,23 @@ std::map<std::string, std::string> given_variables(const Fields& flags) {
   return variables;
 }
 
+std::string annotation_of(const Value& keys) {
+  constexpr std::size_t kWidest = 96;
+  std::string lines;
+  std::string line;
+  for (const auto& [key, value] : entries_of(keys)) {
+    // A shape has no name to give, and a file that Python wrote for one call does not last.
+    if (value.is_null() || value.is<Value::Map>() || contains(as_word(value), "/flopcast-"))
+      continue;
+    std::string word = fmt::format(" {}={}", key, shell_quoted(as_word(value)));
+    std::ranges::replace(word, '\n', ' ');
+    if (!line.empty() && line.size() + word.size() > kWidest)
+      lines += std::exchange(line, "") + '\n';
+    line += (line.empty() ? std::string(kAnnotation) : "") + word;
+  }
+  return line.empty() ? lines : lines + line + '\n';
+}
+
 }  // namespace
 
 StackJob::StackJob(const Fields& flags, JobKind kind, Warnings& warnings) {
@@ -98,8 +115,7 @@ void StackJob::choose_launch(JobKind kind, const Stacks& stacks, Warnings& warni
         last.origin);
   }
   launch_ = *chosen->first;
-  stack_name_ = chosen->second->name;
-  stack_ = &chosen->second->file;
+  rules_ = chosen->second;
   const auto commands = std::ranges::count_if(found, [&](const auto& each) {
     return is_of_kind(each) && each.first->settings.find("program") != nullptr;
   });
@@ -119,11 +135,11 @@ void StackJob::find_ds_config(Warnings& warnings) {
     launch_.settings.erase(key);
   }
   if (path.empty()) {
-    Evaluation evaluation(*this, *stack_, none);
-    const Term named = evaluation.compute((*stack_)["ds_config"]);
+    Evaluation evaluation(*this, rules_->file, none);
+    const Term named = evaluation.compute(rules_->file["ds_config"]);
     if (!named.value.is<std::string>()) return;
     path = files_.locate(named.value.text(), origin());
-    if (path.empty() && !(*stack_)["may_lack_ds_config"].is_null()) {
+    if (path.empty() && !rules_->file["may_lack_ds_config"].is_null()) {
       return warnings.add(Concern::assumed,
                           "{}: is read without the ds_config that {} names, which is not there; "
                           "give it in another --from",
@@ -146,8 +162,8 @@ void StackJob::find_ds_config(Warnings& warnings) {
 }
 
 bool StackJob::is_known(const std::string& key) const {
-  const auto& read = find_stack(stack_name_).read;
-  if ((*stack_)["by_last_name"].is_null()) return read.contains(key);
+  const auto& read = rules_->read;
+  if (rules_->file["by_last_name"].is_null()) return read.contains(key);
   for (std::string_view rest = key; !rest.empty(); rest = after(rest, ".")) {
     if (read.contains(rest)) return true;
   }
@@ -155,7 +171,7 @@ bool StackJob::is_known(const std::string& key) const {
 }
 
 void StackJob::name_the_rest(Warnings& warnings) const {
-  const std::vector<std::string>& harmless = find_stack(stack_name_).harmless;
+  const std::vector<std::string>& harmless = rules_->harmless;
   std::vector<std::string> rest;
   for (const auto& [key, setting] : launch_.settings.all()) {
     const std::string last = key.substr(key.rfind('.') + 1);
@@ -188,22 +204,22 @@ void StackJob::name_the_rest(Warnings& warnings) const {
 }
 
 Value StackJob::keys(const Fields& flags, Warnings& warnings) const {
-  Evaluation evaluation(*this, *stack_, flags.all());
+  Evaluation evaluation(*this, rules_->file, flags.all());
   const auto applies = [&](const std::string& key, const Value& rule) {
     if (rule.is_null()) return false;
     if (!rule["if"].is_null()) return evaluation.compute(rule["if"]).truth();
     return !is_off(evaluation.compute("raw." + key).value);
   };
-  for (const auto& [key, rule] : entries_of((*stack_)["refusals"])) {
+  for (const auto& [key, rule] : entries_of(rules_->file["refusals"])) {
     if (applies(key, rule)) refuse("{}: {} {}", origin(), key, rule["say"].text());
   }
-  for (const auto& [key, rule] : entries_of((*stack_)["warnings"])) {
+  for (const auto& [key, rule] : entries_of(rules_->file["warnings"])) {
     if (applies(key, rule))
       warnings.add(Concern::not_priced, "{}: {} {}", origin(), key, rule["say"].text());
   }
 
   Value keys = files_.annotations.is_null() ? Value::Map() : files_.annotations;
-  for (const auto& entry : entries_of((*stack_)["keys"])) {
+  for (const auto& entry : entries_of(rules_->file["keys"])) {
     if (!flags.all()[entry.first].is_null()) continue;
     if (const Value value = evaluation.key(entry.first); !value.is_null())
       keys.set(entry.first, value);
@@ -225,7 +241,7 @@ Value StackJob::keys(const Fields& flags, Warnings& warnings) const {
     const std::string name = as_word(keys["model"]);
     keys.set("model", model_named_in(name, origin(), warnings));
     const bool lacks_type = keys["precision"].is_null() && keys["load_precision"].is_null() &&
-                            !flags.has("precision") && (*stack_)["kind"].text() == "serving";
+                            !flags.has("precision") && rules_->file["kind"].text() == "serving";
     if (lacks_type && sounds_quantised(name) && keys["model"].text() != name)
       refuse("{}: its model {} is quantised, and not here; give --precision", origin(),
              in_quotes(name));
@@ -251,7 +267,7 @@ Value StackJob::recorded() const {
   Warnings ignored;
   if (!config.is_null())
     config.set("config", ds_file_of(config["config"], config["origin"].text(), ignored).recorded());
-  return Value::Map{{"stack", stack_name_},
+  return Value::Map{{"stack", stack()},
                     {"origin", origin()},
                     {"annotations", files_.annotations},
                     {"ds_config", config},
@@ -260,8 +276,7 @@ Value StackJob::recorded() const {
 
 void StackJob::restore(const Value& record) {
   const Fields keys(record, "a record's job");
-  stack_name_ = keys.text("stack");
-  stack_ = &find_stack(stack_name_).file;
+  rules_ = &find_stack(keys.text("stack"));
   launch_.origin = keys.text("origin");
   files_.annotations = keys.child("annotations").all();
   if (keys.has("ds_config")) {
@@ -303,21 +318,14 @@ Fields with_stated_keys(Fields flags, const Value& keys, const std::string& orig
   return flags;
 }
 
-std::string annotation_of(const Value& keys) {
-  constexpr std::size_t kWidest = 96;
-  std::string lines;
-  std::string line;
-  for (const auto& [key, value] : entries_of(keys)) {
-    // A shape has no name to give, and a file that Python wrote for one call does not last.
-    if (value.is_null() || value.is<Value::Map>() || contains(as_word(value), "/flopcast-"))
-      continue;
-    std::string word = fmt::format(" {}={}", key, shell_quoted(as_word(value)));
-    std::ranges::replace(word, '\n', ' ');
-    if (!line.empty() && line.size() + word.size() > kWidest)
-      lines += std::exchange(line, "") + '\n';
-    line += (line.empty() ? std::string(kAnnotation) : "") + word;
-  }
-  return line.empty() ? lines : lines + line + '\n';
+Value describe_annotated(const Launch& launch, const Value& unsaid) {
+  Value::List files;
+  for (const LaunchFile& file : launch.files)
+    files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});
+  return Value::Map{{"release", launch.release},
+                    {"command", annotation_of(unsaid) + launch.command},
+                    {"files", files},
+                    {"notes", launch.notes}};
 }
 
 }  // namespace flopcast

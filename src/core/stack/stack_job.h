@@ -6,6 +6,7 @@
 
 #include "core/command/flag.h"
 #include "core/model/formula.h"
+#include "core/render/command_line.h"
 #include "core/stack/launches.h"
 
 namespace flopcast {
@@ -29,7 +30,7 @@ class StackJob {
   /// From a training script of a known stack and the files beside it, none of which is on a disk.
   StackJob(const std::string& script, FileTexts files, const std::string& stack);
 
-  const std::string& stack() const { return stack_name_; }
+  const std::string& stack() const { return rules_->name; }
   const std::string& origin() const { return launch_.origin; }
 
   /// Those of flopcast's keys that the flags lack. The `model` may be a shape, and `deepspeed`
@@ -53,8 +54,7 @@ class StackJob {
 
   StatedFiles files_;
   StatedLaunch launch_;
-  std::string stack_name_;
-  const Value* stack_ = nullptr;
+  const StackRules* rules_ = nullptr;
   Value ds_config_;
 };
 
@@ -70,7 +70,8 @@ Fields with_stack_job(const Fields& flags, JobKind kind, Warnings& warnings);
 /// The flags, with the keys behind them. Errors name the origin.
 Fields with_stated_keys(Fields flags, const Value& keys, const std::string& origin);
 
-/// Comment lines from which `--from` reads these keys.
-std::string annotation_of(const Value& keys);
+/// The `launch` of an answer. Its command starts with comments from which `--from` reads the keys
+/// that it leaves `unsaid`.
+Value describe_annotated(const Launch& launch, const Value& unsaid);
 
 }  // namespace flopcast

@@ -82,15 +82,8 @@ Value keys_left_unsaid(const ServingJob& job, const Deployment& deployment, Pool
 
 Value describe_launch(const ServingJob& job, const Option& option, const Pool& pool,
                       PoolRole role) {
-  Launch launch = serve_command(job, *option.offer, pool, role);
-  launch.command.insert(0, annotation_of(keys_left_unsaid(job, option.deployment, role)));
-  Value::List files;
-  for (const LaunchFile& file : launch.files)
-    files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});
-  return Value::Map{{"release", launch.release},
-                    {"command", launch.command},
-                    {"files", files},
-                    {"notes", launch.notes}};
+  return describe_annotated(serve_command(job, *option.offer, pool, role),
+                            keys_left_unsaid(job, option.deployment, role));
 }
 
 }  // namespace

@@ -52,15 +52,8 @@ Value describe_launch(const Training& training, const Layout& layout) {
                     "--out` writes them all.",
                     listed(training.request.config->left_out, "and")));
   }
-  if (!launch.command.empty())
-    launch.command.insert(0, annotation_of(keys_left_unsaid(training, layout, launch)));
-  Value::List files;
-  for (const LaunchFile& file : launch.files)
-    files.emplace_back(Value::Map{{"name", file.name}, {"text", file.text}});
-  return Value::Map{{"release", launch.release},
-                    {"command", launch.command},
-                    {"files", files},
-                    {"notes", launch.notes}};
+  return describe_annotated(
+      launch, launch.command.empty() ? Value() : keys_left_unsaid(training, layout, launch));
 }
 
 // What is left "auto" in the written config, as the learning rate is, only the script can know.

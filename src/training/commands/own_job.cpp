@@ -72,6 +72,10 @@ std::vector<Layout> with_even_stages(Layout layout, Count layers) {
   return layouts;
 }
 
+Training as_stated(const Fields& request, Warnings& warnings) {
+  return checked(resolve(on_its_machine(read_request(request, warnings)), Open::nothing), warnings);
+}
+
 Value describe_edit(const SettingEdit& edit) {
   const std::string_view key = edit.key.starts_with("launcher.") ? after(edit.key, ".") : edit.key;
   return Value::Map{{"file", edit.file}, {"key", key}, {"from", edit.from}, {"to", edit.to}};
@@ -83,8 +87,8 @@ OwnJob::OwnJob(Fields flags, Warnings& warnings)
     : flags_(std::move(flags)), files_(flags_, JobKind::training, warnings) {
   const Fields request = merged(files_, warnings);
   if (asks_for_cluster(request)) return;
-  const Training training =
-      checked(resolve(on_its_machine(read_request(request, warnings)), Open::nothing), warnings);
+  const Training training = as_stated(request, warnings);
+  budget_ = training.request.budget;
   const Job& job = training.job;
   check_job(job, training.places);
   versions_.push_back({files_, job, job.estimate(job.layout)});
@@ -113,7 +117,8 @@ Fields OwnJob::opened() const {
 // The best layouts that differ from the last version in one choice or two.
 std::vector<Layout> OwnJob::neighbours() const {
   const Job& job = versions_.back().job;
-  const KeySet by_flags = read_pins(flags_).keys();
+  const LayoutPins pins = read_pins(flags_);
+  const KeySet by_flags = pins.keys();
   std::vector<Layout> layouts;
   const auto add = [&](const Layout& layout) {
     if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
@@ -129,8 +134,7 @@ std::vector<Layout> OwnJob::neighbours() const {
         add(even);
     }
   }
-  for (const LayoutPins& change : switches())
-    add(change.with(read_pins(flags_)).applied_to(job.layout));
+  for (const LayoutPins& change : switches()) add(change.with(pins).applied_to(job.layout));
   return layouts;
 }
 
@@ -162,10 +166,7 @@ std::optional<OwnJob::Version> OwnJob::edited(const Value& keys) const {
   StackJob files = last.files.with(edits);
   try {
     Warnings ignored;
-    const Job job = checked(resolve(on_its_machine(read_request(merged(files, ignored), ignored)),
-                                    Open::nothing),
-                            ignored)
-                        .job;
+    const Job job = as_stated(merged(files, ignored), ignored).job;
     if (setting_problem(job) || layout_problem(job, job.layout) ||
         job.layout.tokens_per_step() != last.job.layout.tokens_per_step())
       return {};
@@ -215,10 +216,8 @@ Value OwnJob::describe_beside(const Value& winner) {
   versions_.erase(versions_.begin() + 1, versions_.end());
   while (take_best(steps_towards(goal))) continue;
   const Version& first = versions_.front();
-  Warnings ignored;
-  const RunBudget budget = on_its_machine(read_request(merged(files_, ignored), ignored)).budget;
   Value yours = Value::Map{{"file", files_.origin()}, {"stack", files_.stack()}};
-  yours.merge(describe(first.job, first.job.layout, first.estimate, budget));
+  yours.merge(describe(first.job, first.job.layout, first.estimate, budget_));
   Value::List steps;
   for (std::size_t i = 1; i < versions_.size(); ++i) {
     const Estimate& estimate = versions_[i].estimate;

@@ -36,6 +36,7 @@ class OwnJob {
 
   Fields flags_;
   StackJob files_;
+  RunBudget budget_;
   std::vector<Version> versions_;
 };
 
